@@ -1,0 +1,1 @@
+"""The arithmetic of training: arrays in, arrays updated."""

@@ -1,0 +1,83 @@
+"""What every engine is given, and what it gives back."""
+
+from collections.abc import Callable, Generator, Iterable
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+# As in gensim, a pair whose logit is this far from zero has no gradient and no loss.
+CUTOFF = 6.0
+
+
+class Weights(NamedTuple):
+    """The arrays that training updates: float32, C-contiguous and writable."""
+
+    inputs: np.ndarray  # (words, size): gensim's wv.vectors
+    locks: np.ndarray  # (words,), or (1,) for all: scales each update of an input row; never written
+    outputs: np.ndarray | None = None  # (words, size): syn1neg, with negative sampling
+    biases: np.ndarray | None = None  # (words,): added to the outputs' logits, with NCE
+    nodes: np.ndarray | None = None  # (words, size): syn1, with hierarchical softmax
+
+
+class Tree(NamedTuple):
+    """Huffman paths. Word w's is `nodes[offsets[w]:offsets[w + 1]]`, from the root down."""
+
+    offsets: np.ndarray  # int64
+    nodes: np.ndarray  # int32 rows of Weights.nodes
+    codes: np.ndarray  # uint8, gensim's: the label at a node is 1 - code
+
+
+class Task(NamedTuple):
+    """What to train. Negative sampling is on if `negative` > 0, hierarchical softmax if there is a tree."""
+
+    skip_gram: bool
+    window: int
+    negative: int
+    epoch_words: int  # raw words in an epoch; an estimate for a stream
+    epochs: int
+    cbow_mean: bool = True
+    tree: Tree | None = None
+    log_noise: np.ndarray | None = None  # (words,) float32 log(negative * q), which NCE takes off each logit
+    compute_loss: bool = False
+    workers: int = 1
+    deterministic: bool = False
+
+
+class Layout(NamedTuple):
+    """How an engine wants its batches made.
+
+    One set of negatives serves `reuse` centres that lie `stride` apart: centre i takes set
+    `i // (stride * reuse) * stride + i % stride`. Each negative weighs `Task.negative / set_size`.
+    """
+
+    words: int  # raw words in a batch, roughly; subsampling leaves fewer, and any number may come
+    set_size: int
+    stride: int
+    reuse: int
+
+
+class Batch(NamedTuple):
+    """Words after subsampling. Centre i's context is `words[starts[i]:stops[i]]`, less itself."""
+
+    words: np.ndarray  # (n,) int32 rows
+    starts: np.ndarray  # (n,) int32, from i - window to i
+    stops: np.ndarray  # (n,) int32, from i + 1 to i + 1 + window
+    negatives: np.ndarray  # (sets, set_size) int32 rows; one that equals the centre is skipped
+    alpha: float
+
+
+class Engine(Protocol):
+    """Made from a `Task` and `Weights`. It may train on copies until it is closed."""
+
+    layout: Layout
+
+    def train(self, makers: Iterable[Callable[[], Batch]]) -> Generator[float, None, None]:
+        """Train on each maker's batch, yielding once per batch, in order.
+
+        `makers` is iterated in the calling thread; a maker may be called in any. The yielded
+        numbers add up to the loss (0 unless `compute_loss`), though a device may report it late.
+        Closing the generator stops the work promptly and leaves no thread.
+        """
+
+    def close(self) -> None:
+        """Bring `Weights` up to date and release what the engine holds."""

@@ -1,0 +1,45 @@
+"""Plain threads, for work that releases the GIL."""
+
+import os
+from collections import deque
+from collections.abc import Callable, Generator, Iterable
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import TypeVar
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+def usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def ordered_map(
+    work: Callable[[Item], Result],
+    items: Iterable[Item],
+    threads: int,
+    ahead: int = 0,
+    abort: Callable[[], None] = lambda: None,
+) -> Generator[Result, None, None]:
+    """`map` on `threads` threads (0: in the caller's), at most `ahead` items ahead, or two a thread.
+
+    `items` is iterated in the caller's thread. On an error or an early close, `abort` is called
+    to cut short the work that is running; no thread outlives the generator.
+    """
+    if not threads:
+        yield from map(work, items)
+        return
+    pending: deque[Future[Result]] = deque()
+    pool = ThreadPoolExecutor(threads, thread_name_prefix=__package__)
+    try:
+        for item in items:
+            pending.append(pool.submit(work, item))
+            while pending and (len(pending) > max(ahead, 2 * threads) or pending[0].done()):
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
+    except BaseException:
+        abort()
+        raise
+    finally:
+        pool.shutdown(cancel_futures=True)
