@@ -1,0 +1,1 @@
+"""Our trainer beside gensim's, on one corpus with the same parameters."""
