@@ -1,0 +1,193 @@
+"""Saving and loading in gensim's own format, without putting the old file or the live model at risk."""
+
+import logging
+import os
+import pickle
+import sys
+from collections.abc import Collection, Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import IO, Any, TypeVar
+
+import numpy as np
+from gensim import utils
+from gensim.models import Word2Vec as GensimWord2Vec
+from gensim.utils import SaveLoad
+
+from . import staging
+
+logger = logging.getLogger(__name__)
+
+Model = TypeVar("Model")
+
+MACHINE_ATTRIBUTES = ("device", "engine", "progress", "distributed")
+# gensim's notes on the files of the last save or load. Saved again, they would name files that aren't there.
+_FILE_NOTES = ("__numpys", "__scipys", "__ignoreds", "__recursive_saveloads")
+# The large arrays that one Word2Vec has and the next one saved in its place may lack.
+_OPTIONAL_ARRAYS = ("syn1", "syn1neg", "biases")
+
+
+def recast(model: SaveLoad, cls: type[Model]) -> Model:
+    """A shallow copy of `model` as a `cls`, whose `__init__` is not called. The arrays are shared."""
+    return _copy(model, cls, {})
+
+
+def as_gensim(model: GensimWord2Vec) -> GensimWord2Vec:
+    """A shallow copy of `model` that is pickled and saved with no trace of this package."""
+    return _for_another_machine(model, GensimWord2Vec)
+
+
+def save(
+    model: SaveLoad,
+    fname_or_handle: staging.PathOrUrl | IO[bytes],
+    separately: list[str] | None = None,
+    sep_limit: int = 10 * 1024**2,
+    ignore: Collection[str] = frozenset(),
+    pickle_protocol: int = utils.PICKLE_PROTOCOL,
+    *,
+    portable: bool = True,
+) -> None:
+    """gensim's `save`, all or nothing. A `portable` Word2Vec is saved as gensim's class, not its own."""
+    model.add_lifecycle_event(
+        "saving",
+        fname_or_handle=str(fname_or_handle),
+        separately=str(separately),
+        sep_limit=sep_limit,
+        ignore=ignore,
+    )
+    cls = GensimWord2Vec if portable and isinstance(model, GensimWord2Vec) else type(model)
+    # gensim takes the arrays off the object that it saves, and does not always put them back.
+    copy = _for_another_machine(model, cls)
+    if not isinstance(fname_or_handle, str | os.PathLike):
+        pickle.dump(copy, fname_or_handle, protocol=pickle_protocol)
+        logger.info("saved %s object", cls.__name__)
+        return
+
+    target = staging.local_file(fname_or_handle)
+    if target is None:
+        with staging.replacing(fname_or_handle) as staged:
+            _write_whole(copy, staged, ignore, pickle_protocol)  # gensim reads side files from disks only
+    else:
+        with staging.folder_for(fname_or_handle) as folder:
+            if target.is_symlink():  # side files would be found under only one of the model's two names
+                _write_whole(copy, folder / target.name, ignore, pickle_protocol)
+            else:
+                _write(copy, folder / target.name, separately, sep_limit, ignore, pickle_protocol)
+            with staging.turn_at(target):
+                _commit(copy, folder, target, ignore)
+    logger.info("saved %s", fname_or_handle)
+
+
+def load(cls: type, fname: staging.PathOrUrl, mmap: str | None = None, *, rethrow: bool = False) -> Any:
+    """gensim's `Word2Vec.load`. A model of exactly gensim's class becomes a `cls`; others keep theirs."""
+    name = os.fspath(fname)
+    logger.info("loading %s object from %s", cls.__name__, name)
+    source = os.fspath(staging.local_file(name) or name)
+    try:
+        model = utils.unpickle(source)
+        if not isinstance(model, GensimWord2Vec):
+            rethrow = True
+            raise AttributeError(f"Model of type {type(model)} can't be loaded by {cls}")
+        if type(model) is GensimWord2Vec:
+            # Before the next step, so that it builds the noise table with our `make_cum_table`.
+            model.__class__ = cls
+        model._load_specials(source, mmap, *SaveLoad._adapt_by_suffix(source))
+    except AttributeError:
+        if not rethrow:
+            logger.error("Model load error. If an older gensim saved it, load and save it in gensim 3.8.3.")
+        raise
+    model.add_lifecycle_event("loaded", fname=name)
+    return model
+
+
+def _copy(model: SaveLoad, cls: type[Model], owners: dict[int, Any]) -> Model:
+    """Copy `model` and its parts that gensim saves recursively. A part may refer back to its `owners`."""
+    copy = object.__new__(cls)
+    owners = {**owners, id(model): copy}
+    for name, value in vars(model).items():
+        if isinstance(value, SaveLoad):
+            value = owners[id(value)] if id(value) in owners else _copy(value, type(value), owners)
+        elif name == "lifecycle_events" and value is not None:
+            value = list(value)
+        if name not in _FILE_NOTES:
+            vars(copy)[name] = value
+    return copy
+
+
+def _for_another_machine(model: SaveLoad, cls: type[Model]) -> Model:
+    copy = recast(model, cls)
+    if isinstance(model, GensimWord2Vec):
+        for name in MACHINE_ATTRIBUTES:
+            vars(copy).pop(name, None)
+    return copy
+
+
+def _write(
+    model: SaveLoad,
+    path: Path,
+    separately: list[str] | None,
+    sep_limit: int,
+    ignore: Collection[str],
+    protocol: int,
+) -> None:
+    """Write the pickle at `path` and the large arrays beside it."""
+    cut_short = "An array of the model was only partly written. Is the disk full?"
+    try:
+        model._smart_save(str(path), separately, sep_limit, ignore, pickle_protocol=protocol)
+    except OSError as error:
+        if error.errno is None:  # NumPy gives byte counts in place of the cause
+            raise OSError(cut_short) from error
+        raise
+    # NumPy says nothing when it is an array's last few kilobytes that don't fit.
+    for side_file in set(path.parent.glob("*.npy")) - {path}:
+        try:
+            np.load(side_file, mmap_mode="r")
+        except ValueError as error:
+            raise OSError(cut_short) from error
+
+
+def _write_whole(model: SaveLoad, path: Path, ignore: Collection[str], protocol: int) -> None:
+    model._smart_save(str(path), None, sys.maxsize, ignore, pickle_protocol=protocol)
+
+
+def _commit(model: SaveLoad, folder: Path, target: Path, ignore: Collection[str]) -> None:
+    """Move the files in `folder` beside `target`, so that it loads as one model after every rename."""
+    main = folder / target.name
+    moves = [(side, target.with_name(side.name)) for side in folder.iterdir() if side != main]
+    if target.exists() and any(destination.exists() for _, destination in moves):
+        # While the old side files are replaced, the new model stands in as one self-contained pickle.
+        whole = folder / f"whole.{target.name}"
+        _write_whole(model, whole, ignore, protocol=5)  # the first to write arrays without copying them
+        moves.insert(0, (whole, target))
+    moves.append((main, target))
+
+    for staged, destination in moves:
+        staging.seal(staged, like=destination if destination.exists() else target)
+    for staged, destination in moves:
+        staging.put(staged, destination)
+    for name in (target, target.resolve()):
+        _remove_unused_side_files(model, name, keep={destination.name for _, destination in moves})
+
+
+def _remove_unused_side_files(model: SaveLoad, target: Path, keep: Collection[str]) -> None:
+    _, side_name = SaveLoad._adapt_by_suffix(target.name)
+    for prefix, attribute in _possible_side_files(model, target, ()):
+        side_file = target.with_name(side_name(prefix.name, attribute))
+        if side_file.name not in keep:
+            with suppress(OSError):  # the model is saved, whatever stays
+                side_file.unlink()
+
+
+def _possible_side_files(
+    model: SaveLoad, prefix: Path, owners: tuple[SaveLoad, ...]
+) -> Iterator[tuple[Path, str]]:
+    """Where gensim would put arrays of such a model. A pattern would also match its neighbours' files."""
+    if isinstance(model, GensimWord2Vec):
+        yield from ((prefix, name) for name in _OPTIONAL_ARRAYS)
+    for name, value in vars(model).items():
+        if value is None or isinstance(value, np.ndarray):
+            yield prefix, name
+        elif isinstance(value, SaveLoad) and not any(value is owner for owner in (model, *owners)):
+            part = Path(f"{prefix}.{name}")
+            if not os.path.exists(part):  # vectors saved as "model.wv" own "model.wv.vectors.npy"
+                yield from _possible_side_files(value, part, (model, *owners))
