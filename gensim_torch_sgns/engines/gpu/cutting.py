@@ -1,0 +1,216 @@
+"""Cuts a batch into tiles, on a feeder thread. A slot's RATE holds its hits until they are damped."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numba import uint64
+
+from ...jit import compiled, inlined
+from ..contract import Batch, Task, Tree, Weights
+from .damping import damp
+from .lanes import TILE, lanes_for, round_up
+from .tiles import CENTRES, RATE, ROW, WEIGHT, Tiles, Widths
+
+WIDTH_STEP = 64  # widths that depend on the data are rounded up to this, so that few shapes occur
+SHARED_LEVELS = 5  # the top of the tree, which has fewer edges than a tile's paths would repeat
+NO_TREE = Tree(np.zeros(0, np.int64), np.zeros(0, np.int32), np.zeros(0, np.uint8))
+
+
+class Rule(NamedTuple):
+    skip_gram: bool
+    negative: int
+    tree: Tree
+    locks: np.ndarray
+
+
+class Scratch(NamedTuple):
+    hits: np.ndarray  # by row
+    slot_of: np.ndarray  # by row and code: the slot that it last had, in this tile or an earlier one
+    target_hits: np.ndarray  # by centre: on each of its targets
+    context_hits: np.ndarray  # by centre: on each of its contexts
+
+
+class Tile(NamedTuple):
+    """A tile's slots, field by field."""
+
+    rows: np.ndarray
+    members: np.ndarray
+    hits: np.ndarray
+    weights: np.ndarray
+
+
+def measure(batch: Batch, task: Task, size: int) -> Tiles:
+    """The extent that holds `batch`, for vectors of `size`."""
+    span, deep_nodes = _widest(batch.words, batch.starts, batch.stops, (task.tree or NO_TREE).offsets)
+    widths = Widths(
+        contexts=min(round_up(span, WIDTH_STEP), TILE + 2 * task.window),
+        outputs=TILE + batch.negatives.shape[1] if task.negative else 0,
+        nodes=round_up(deep_nodes + 2 ** (SHARED_LEVELS + 1), WIDTH_STEP) if task.tree else 0,
+    )
+    lanes = lanes_for(task, (widths.contexts + size) * (widths.outputs + widths.nodes + size))
+    return Tiles(-(-len(batch.words) // (lanes * TILE)), lanes, widths)
+
+
+def cut(batch: Batch, task: Task, weights: Weights, widths: Widths, slots: np.ndarray) -> None:
+    """Write `batch` into `slots`, an array of the shape that `measure` gave."""
+    rule = Rule(bool(task.skip_gram), int(task.negative), task.tree or NO_TREE, weights.locks)
+    words = len(weights.inputs)
+    by_centre = np.empty((2, TILE), np.float32)
+    scratch = Scratch(np.zeros(words, np.float32), np.zeros(2 * words, np.uint32), *by_centre)
+    first_output, first_node = int(widths.contexts), int(widths.contexts + widths.outputs)
+    _cut(slots, slots.view(np.float32), first_output, first_node, batch, rule, scratch)
+
+
+@compiled
+def _widest(words: np.ndarray, starts: np.ndarray, stops: np.ndarray, offsets: np.ndarray) -> tuple[int, int]:
+    """The most words that a tile's windows span, and the most nodes on its paths below the shared levels."""
+    span, deep_nodes = 1, 0
+    for first in range(0, len(words), TILE):
+        tile = slice(first, first + TILE)
+        origin, end = _span(starts[tile], stops[tile])
+        span = max(span, end - origin)
+        if len(offsets):
+            nodes = 0
+            for word in words[tile]:
+                nodes += max(offsets[word + 1] - offsets[word] - SHARED_LEVELS, 0)
+            deep_nodes = max(deep_nodes, nodes)
+    return span, deep_nodes
+
+
+@inlined
+def _span(starts: np.ndarray, stops: np.ndarray) -> tuple[int, int]:
+    origin, end = starts[0], stops[0]
+    for centre in range(len(starts)):
+        origin, end = min(origin, starts[centre]), max(end, stops[centre])
+    return origin, end
+
+
+@compiled
+def _cut(
+    ints: np.ndarray,
+    reals: np.ndarray,
+    first_output: int,
+    first_node: int,
+    batch: Batch,
+    rule: Rule,
+    scratch: Scratch,
+) -> None:
+    steps, lanes, _, width = ints.shape
+    for step in range(steps):
+        for lane in range(lanes):
+            own, own_reals = ints[step, lane], reals[step, lane]
+            for at in range(own.size):
+                own.flat[at] = 0
+            number = lane * steps + step
+            first, last = number * TILE, min(number * TILE + TILE, len(batch.words))
+            if first >= last:
+                continue
+            tile = Tile(own[ROW], own[CENTRES], own_reals[RATE], own_reals[WEIGHT])
+            centres, starts, stops = (
+                batch.words[first:last],
+                batch.starts[first:last],
+                batch.stops[first:last],
+            )
+            _count_hits(centres, starts, stops, rule, scratch)
+            _place_contexts(tile, batch.words, first, starts, stops, scratch.context_hits)
+            if rule.negative:
+                _place_outputs(tile, first_output, centres, batch.negatives[number], rule.negative, scratch)
+            if len(rule.tree.offsets):
+                _place_nodes(tile, first_node, centres, rule.tree, scratch)
+        for start, stop in (0, first_output), (first_output, first_node), (first_node, width):
+            damp(ints[step], reals[step], start, stop, scratch.hits, batch.alpha)
+        if len(rule.locks) > 1 or rule.locks[0] != 1:
+            _lock(ints[step], reals[step], first_output, rule.locks)
+
+
+@inlined
+def _count_hits(
+    centres: np.ndarray, starts: np.ndarray, stops: np.ndarray, rule: Rule, scratch: Scratch
+) -> None:
+    """In skip-gram each context meets each target. In CBOW the window meets it once, and shares the hit."""
+    offsets, context_hits = rule.tree.offsets, scratch.context_hits
+    for centre in range(len(centres)):
+        context_hits[centre] = rule.negative + 1 if rule.negative else 0
+    if len(offsets):
+        for centre, word in enumerate(centres):
+            context_hits[centre] += offsets[word + 1] - offsets[word]
+    for centre in range(len(centres)):
+        contexts = np.int32(stops[centre] - starts[centre] - 1)
+        scratch.target_hits[centre] = contexts if rule.skip_gram else min(contexts, 1)
+        context_hits[centre] /= np.float32(1 if rule.skip_gram else max(contexts, 1))
+
+
+@inlined
+def _place_contexts(
+    tile: Tile, words: np.ndarray, first: int, starts: np.ndarray, stops: np.ndarray, context_hits: np.ndarray
+) -> None:
+    """A slot for each word from the first window's start to the last one's end."""
+    rows, members, hits, _ = tile
+    origin, end = _span(starts, stops)
+    # Windows are marked only where they open and close, and a running total fills them in.
+    for centre in range(len(starts)):
+        opens, closes = uint64(starts[centre] - origin), uint64(stops[centre] - origin)
+        members[opens] ^= 1 << centre
+        hits[opens] += context_hits[centre]
+        members[closes] ^= 1 << centre  # may be the first target's slot, which is cleared below
+        hits[closes] -= context_hits[centre]
+    inside, total = np.int32(0), np.float32(0)
+    for slot, word in enumerate(words[origin:end]):
+        inside ^= members[uint64(slot)]
+        total += hits[uint64(slot)]
+        rows[uint64(slot)], members[uint64(slot)], hits[uint64(slot)] = word, inside, total
+    members[end - origin] = hits[end - origin] = 0
+    for centre in range(len(starts)):  # a centre is not its own context
+        own = uint64(first - origin + centre)
+        members[own] ^= 1 << centre
+        hits[own] -= context_hits[centre]
+
+
+@inlined
+def _place_outputs(
+    tile: Tile, start: int, centres: np.ndarray, negatives: np.ndarray, negative: int, scratch: Scratch
+) -> None:
+    """A slot for each distinct centre, then one for each negative, with the centres that it is not."""
+    free, everyone, total = start, 0, np.float32(0)
+    for centre, word in enumerate(centres):
+        if scratch.target_hits[centre]:
+            free = _join(tile, start, free, word, 0, centre, scratch)
+            everyone |= 1 << centre
+            total += scratch.target_hits[centre]
+    weight = np.float32(negative / len(negatives))
+    for number, word in enumerate(negatives):
+        slot, twin = uint64(free + number), scratch.slot_of[uint64(2 * word)]
+        is_centre = (start <= twin) & (twin < free) & (tile.rows[twin] == word)
+        tile.rows[slot], tile.weights[slot] = word, -weight
+        tile.members[slot] = everyone ^ tile.members[twin] * is_centre
+        tile.hits[slot] = (total - tile.hits[twin] * is_centre) * weight
+
+
+@inlined
+def _place_nodes(tile: Tile, start: int, centres: np.ndarray, tree: Tree, scratch: Scratch) -> None:
+    """A slot for each edge of the tree that a centre's path takes."""
+    free = start
+    for centre, word in enumerate(centres):
+        if scratch.target_hits[centre]:
+            for at in range(uint64(tree.offsets[word]), uint64(tree.offsets[word + 1])):
+                free = _join(tile, start, free, tree.nodes[at], tree.codes[at], centre, scratch)
+
+
+@inlined
+def _join(tile: Tile, start: int, free: int, row: int, code: int, centre: int, scratch: Scratch) -> int:
+    """Add `centre` to the slot of `row` with the label 1 - `code`, or to the `free` one. Gives the next free."""
+    key, weight = uint64(2 * row + code), np.float32(1 - 2 * np.int32(code))
+    last = scratch.slot_of[key]
+    known = (start <= last) & (last < free) & (tile.rows[last] == row) & (tile.weights[last] == weight)
+    slot = scratch.slot_of[key] = last if known else np.uint32(free)
+    tile.rows[slot], tile.weights[slot] = row, weight
+    tile.members[slot] |= 1 << centre
+    tile.hits[slot] += scratch.target_hits[centre]
+    return free + (not known)
+
+
+@inlined
+def _lock(ints: np.ndarray, reals: np.ndarray, contexts: int, locks: np.ndarray) -> None:
+    for lane in range(len(ints)):
+        for slot in range(contexts):
+            reals[lane, RATE, slot] *= locks[uint64(min(ints[lane, ROW, slot], len(locks) - 1))]

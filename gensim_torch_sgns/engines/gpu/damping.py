@@ -1,0 +1,34 @@
+"""Keeps summed updates from overshooting.
+
+Plain SGD sees each update before it makes the next, so a row's error shrinks as the row moves. A step
+of many lanes makes all its updates from one snapshot, and a row that it hits a thousand times would
+move a thousand times too far. So each row gets its own learning rate, min(alpha, MAX_STRIDE / hits),
+where `hits` are the pairs that the row takes part in during that step. Most rows keep `alpha`.
+"""
+
+import numpy as np
+from numba import uint64
+
+from ...jit import inlined
+from .tiles import CENTRES, RATE, ROW
+
+MAX_STRIDE = 2.0  # times its mean gradient is a row's longest move. Random walks overshoot at 4, text at 8.
+
+
+@inlined
+def damp(ints: np.ndarray, reals: np.ndarray, start: int, stop: int, hits: np.ndarray, alpha: float) -> None:
+    """Turn hits into rates, for one table's slots in every lane. `hits` is all zeros, before and after."""
+    slots = range(uint64(start), uint64(stop))
+    for lane in range(len(ints)):
+        for slot in slots:
+            hits[uint64(ints[lane, ROW, slot])] += reals[lane, RATE, slot]
+    for lane in range(len(ints)):
+        members, rates = ints[lane, CENTRES], reals[lane, RATE]
+        for slot in slots:
+            rates[slot] = hits[uint64(ints[lane, ROW, slot])]
+        for slot in slots:
+            rate = min(np.float32(alpha), np.float32(MAX_STRIDE) / abs(rates[slot]))
+            rates[slot] = rate if members[slot] else np.float32(0)
+    for lane in range(len(ints)):
+        for slot in slots:
+            hits[uint64(ints[lane, ROW, slot])] = 0

@@ -1,0 +1,43 @@
+"""From the user's `device` to a torch device that is there."""
+
+import os
+from typing import Any
+
+import torch
+
+
+def find_device(name: Any) -> torch.device:
+    """The device called `name`, once it has run something. Under torchrun, "cuda" is this rank's GPU."""
+    try:
+        device = torch.device(name)
+    except (RuntimeError, TypeError) as error:
+        message = f"device must be 'auto' or a torch device such as 'cpu' or 'cuda:0', not {name!r}"
+        raise ValueError(message) from error
+    if device.type == "cpu":
+        return torch.device("cpu")
+    try:
+        if device.type == "cuda":
+            device = _cuda_device(device.index)
+        torch.ones(1, device=device).item()
+    except Exception as error:  # each kind of device fails in its own way
+        reason = str(error).partition("\n")[0]
+        raise RuntimeError(f"device={name!r} is not available: {reason}") from error
+    return device
+
+
+def free_bytes(device: torch.device) -> int:
+    """What a CUDA device can still give, with the memory that torch holds idle."""
+    idle = torch.cuda.memory_reserved(device) - torch.cuda.memory_allocated(device)
+    return torch.cuda.mem_get_info(device)[0] + idle
+
+
+def _cuda_device(index: int | None) -> torch.device:
+    if not torch.cuda.is_available():
+        raise RuntimeError(f"torch {torch.__version__} finds no CUDA GPU")
+    count = torch.cuda.device_count()
+    if index is None:
+        rank = os.environ.get("LOCAL_RANK")
+        index = torch.cuda.current_device() if rank is None else int(rank) % count
+    if index >= count:
+        raise RuntimeError(f"the last GPU is cuda:{count - 1}")
+    return torch.device("cuda", index)

@@ -1,0 +1,56 @@
+"""Brings tiles to a device while it works on the ones before."""
+
+from collections import deque
+from collections.abc import Callable, Generator, Iterable
+from contextlib import closing
+from functools import cache
+
+import torch
+from torch import Tensor
+
+from ...threads import ordered_map
+from ..contract import Batch, Task, Weights
+from .cutting import cut, measure
+from .tiles import Widths
+
+QUEUED_BATCHES = 4  # on the device; more would only cost memory and delay an interrupt
+
+Feed = Generator[tuple[Tensor, Widths], None, None]
+
+
+def feed(makers: Iterable[Callable[[], Batch]], task: Task, weights: Weights, device: torch.device) -> Feed:
+    """Each batch's slots on `device`. The caller queues its work on them before it asks for the next."""
+    cuda = device.type == "cuda"
+
+    def prepare(maker: Callable[[], Batch]) -> tuple[Tensor, Widths]:
+        batch = maker()
+        tiles = measure(batch, task, weights.inputs.shape[1])
+        # torch keeps pinned buffers for reuse, and holds one back until its copy has finished.
+        slots = torch.empty(tiles.shape, dtype=torch.int32, device="cpu", pin_memory=cuda)
+        cut(batch, task, weights, tiles.widths, slots.numpy())
+        return slots, tiles.widths
+
+    with closing(ordered_map(prepare, makers, task.workers)) as prepared:
+        if cuda:
+            yield from _copy_aside(prepared, device)
+        else:
+            yield from ((slots.to(device), widths) for slots, widths in prepared)
+
+
+def _copy_aside(prepared: Feed, device: torch.device) -> Feed:
+    copying, working = _copy_stream(device), torch.cuda.current_stream(device)
+    queued: deque[torch.cuda.Event] = deque()
+    for pinned, widths in prepared:
+        with torch.cuda.stream(copying):
+            slots = pinned.to(device, non_blocking=True)
+        working.wait_stream(copying)
+        slots.record_stream(working)  # or a later copy could take this memory while it is being read
+        yield slots, widths
+        queued.append(working.record_event())
+        if len(queued) > QUEUED_BATCHES:
+            queued.popleft().synchronize()
+
+
+@cache
+def _copy_stream(device: torch.device) -> torch.cuda.Stream:
+    return torch.cuda.Stream(device)

@@ -1,0 +1,67 @@
+"""What the torch and Triton engines share: weights on a device, and the loop over batches."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Generator, Iterable
+from contextlib import closing
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from ...nn import Embeddings
+from ..contract import Batch, Task, Weights
+from .feeding import feed
+from .lanes import layout_for
+from .tiles import Widths
+
+TABLES = ("inputs", "outputs", "biases", "nodes")
+
+
+class TileEngine(ABC):
+    """Trains `model`, whose parameters are the arrays of `weights` on a CPU, and copies of them elsewhere."""
+
+    def __init__(self, task: Task, weights: Weights, device: torch.device) -> None:
+        self.task, self.weights, self.device = task, weights, device
+        self.layout = layout_for(task)
+        tables = {name: self._upload(getattr(weights, name)) for name in TABLES}
+        self.model = Embeddings(**tables).requires_grad_(False)
+        self.log_noise = self._upload(task.log_noise)
+
+    @abstractmethod
+    def apply(self, slots: Tensor, widths: Widths, losses: Tensor) -> None:
+        """Queue the steps of `slots`, and add each lane's loss to `losses` if the task asks for it."""
+
+    def train(self, makers: Iterable[Callable[[], Batch]]) -> Generator[float, None, None]:
+        # Reading a loss would stall the device, so each batch yields late, and the last yields them all.
+        totals: list[Tensor] = []
+        batches = 0
+        with closing(feed(makers, self.task, self.weights, self.device)) as fed:
+            for batches, (slots, widths) in enumerate(fed, 1):
+                losses = torch.zeros(slots.shape[1], dtype=torch.float32, device=self.device)
+                if len(slots):
+                    self.apply(slots, widths, losses)
+                if self.task.compute_loss:
+                    totals.append(losses.sum())
+                if batches > 1:
+                    yield 0.0
+        if batches:
+            yield sum(torch.stack(totals).tolist()) if totals else 0.0
+
+    def close(self) -> None:
+        try:
+            if self.device.type != "cpu":
+                for name, table in self.model.named_parameters():
+                    torch.from_numpy(getattr(self.weights, name)).copy_(table)
+        finally:
+            self._release()
+
+    def _release(self) -> None:
+        # Emptied in place, as a traceback may still refer to them.
+        for table in self.model.parameters():
+            table.data = table.new_empty(0)
+        self.model, self.log_noise = Embeddings(self.model.inputs), None
+        if self.device.type == "cuda":
+            torch.cuda.empty_cache()
+
+    def _upload(self, array: np.ndarray | None) -> Tensor | None:
+        return None if array is None else torch.from_numpy(array).to(self.device)

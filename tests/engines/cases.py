@@ -1,0 +1,94 @@
+"""Small random tasks, weights and batches, full of repeated ids."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from gensim_torch_sgns.engines.contract import Batch, Task, Tree, Weights
+
+
+@dataclass(frozen=True)
+class Case:
+    skip_gram: bool = True
+    size: int = 100
+    window: int = 5
+    negative: int = 5
+    hs: bool = False
+    nce: bool = False
+    cbow_mean: bool = True
+    locks: str = "ones"  # or "half" for all words, or "mixed"
+    logit_spread: float = 1.0
+    vocabulary: int = 60
+    words: int = 75
+    sentence_length: int = 20  # on average
+    epoch_words: int = 1000
+    alpha: float = 0.025
+    compute_loss: bool = True
+    deterministic: bool = False
+
+    def __str__(self):
+        return ",".join(
+            f"{name}={value}" for name, value in vars(self).items() if value != getattr(Case, name)
+        )
+
+    def task(self):
+        log_noise = np.log(self.negative * self.frequencies(), dtype=np.float32) if self.nce else None
+        return Task(
+            self.skip_gram,
+            self.window,
+            self.negative,
+            self.epoch_words,
+            epochs=1,
+            cbow_mean=self.cbow_mean,
+            tree=self.tree() if self.hs else None,
+            log_noise=log_noise,
+            compute_loss=self.compute_loss,
+            deterministic=self.deterministic,
+        )
+
+    def frequencies(self):
+        zipf = 1 / np.arange(1, self.vocabulary + 1)
+        return zipf / zipf.sum()
+
+    def tree(self):
+        """A lopsided binary tree over the words, whose paths have many lengths."""
+        paths = [[] for _ in range(self.vocabulary)]
+        spans, node = [(0, self.vocabulary)], 0
+        for start, stop in spans:
+            if stop - start > 1:
+                middle = start + max(1, (stop - start) // 3)
+                for word in range(start, stop):
+                    paths[word].append((node, word >= middle))
+                spans += [(start, middle), (middle, stop)]
+                node += 1
+        nodes, codes = zip(*(edge for path in paths for edge in path), strict=True)
+        offsets = np.cumsum([0, *map(len, paths)], dtype=np.int64)
+        return Tree(offsets, np.array(nodes, np.int32), np.array(codes, np.uint8))
+
+    def weights(self):
+        random = np.random.default_rng(1)
+        scale = (self.logit_spread**2 / self.size) ** 0.25
+
+        def table(*shape):  # of numbers that tensor cores hold exactly
+            return np.round(random.normal(0, 64 * scale, (self.vocabulary, *shape))).astype(np.float32) / 64
+
+        locks = {"ones": [1], "half": [0.5], "mixed": np.resize([1, 0, 0.3], self.vocabulary)}[self.locks]
+        return Weights(
+            inputs=table(self.size),
+            locks=np.array(locks, np.float32),
+            outputs=table(self.size) if self.negative else None,
+            biases=table() - 2 if self.nce else None,
+            nodes=table(self.size) if self.hs else None,
+        )
+
+    def batch(self, layout, seed=2):
+        random = np.random.default_rng(seed)
+        words = random.choice(self.vocabulary, self.words, p=self.frequencies()).astype(np.int32)
+        at = np.arange(self.words)
+        sentence = np.cumsum(random.random(self.words) < 1 / self.sentence_length)
+        reach = random.integers(1, self.window + 1, self.words)
+        starts = np.maximum(at - reach, np.searchsorted(sentence, sentence)).astype(np.int32)
+        stops = np.minimum(at + reach + 1, np.searchsorted(sentence, sentence, "right")).astype(np.int32)
+        sets = -(-self.words // (layout.stride * layout.reuse)) * layout.stride
+        negatives = random.choice(self.vocabulary, (sets, layout.set_size), p=self.frequencies())
+        return Batch(words, starts, stops, negatives.astype(np.int32), self.alpha)

@@ -1,0 +1,128 @@
+"""Every engine's updates and loss, against one reference."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from gensim_torch_sgns.engines.gpu.cutting import measure
+from gensim_torch_sgns.engines.gpu.lanes import MIN_STEPS, TILE
+
+from . import reference
+from .backends import ALL, TORCH, TRITON, on, train
+from .cases import Case
+
+THREE_LANES = 3 * MIN_STEPS * TILE
+CBOW = Case(skip_gram=False)
+CASES = [
+    Case(),
+    CBOW,
+    replace(CBOW, cbow_mean=False, size=33, locks="mixed", logit_spread=0.3),
+    Case(size=1, window=1, negative=1, sentence_length=2),
+    Case(size=7, window=50, negative=25, sentence_length=200, words=100, locks="mixed"),
+    replace(CBOW, size=130, window=50, negative=40, sentence_length=200, words=100, locks="half"),
+    Case(size=300, window=2, negative=3, words=40, compute_loss=False),
+    Case(size=33, negative=0, hs=True, words=40, vocabulary=300),
+    replace(CBOW, size=7, negative=0, hs=True, cbow_mean=False),
+    Case(size=7, hs=True, nce=True, locks="mixed", words=40),
+    replace(CBOW, size=130, hs=True, nce=True, words=40),
+    Case(size=33, nce=True, vocabulary=2),
+    # One tile, so that its logits are exact even on tensor cores, and no rounding decides the cutoff.
+    Case(logit_spread=5, words=TILE, hs=True),
+    replace(CBOW, logit_spread=3, words=TILE, cbow_mean=False, size=33, locks="mixed"),
+]
+
+
+def steps_of(engine, device, case, batch):
+    if engine == "numba":
+        return reference.centre_by_centre(case.words)
+    in_turn = (engine, device) == ("triton", "cpu")
+    lanes = measure(batch, case.task(), case.size).lanes
+    return (reference.lanes_in_turn if in_turn else reference.lanes_together)(case.words, lanes)
+
+
+def assert_follows_reference(case, engine, device):
+    weights, loss, batch, layout = train(case, engine, device)
+    before = case.weights()
+    tables, right_loss = reference.Replay(case.task(), before, batch, layout).run(
+        steps_of(engine, device, case, batch)
+    )
+    tolerance = 1e-2 if (engine, device) == ("triton", "cuda") else 1e-4  # tensor cores keep 10 bits
+    for name, table in tables.items():
+        largest_change = np.abs(table - getattr(before, name)).max()
+        np.testing.assert_allclose(
+            getattr(weights, name), table, rtol=1e-6, atol=tolerance * largest_change, err_msg=name
+        )
+    assert loss == pytest.approx(right_loss * case.compute_loss, rel=tolerance)
+
+
+@pytest.mark.parametrize("case", CASES, ids=str)
+@on(ALL)
+def test_updates_and_loss(case, engine, device):
+    assert_follows_reference(case, engine, device)
+
+
+@pytest.mark.parametrize("case", [Case(), replace(CBOW, size=130, hs=True, nce=True)], ids=str)
+@on(TORCH + TRITON)
+def test_several_lanes(case, engine, device):
+    racing = (engine, device) == ("triton", "cuda")  # then only a small rate makes the order immaterial
+    case = replace(case, epoch_words=THREE_LANES, words=4 * TILE + 7, alpha=1e-5 if racing else 0.05)
+    assert_follows_reference(case, engine, device)
+
+
+@on(TORCH + TRITON)
+def test_the_longest_vectors_of_the_kernel(engine, device):
+    assert_follows_reference(Case(size=1024, words=TILE), engine, device)
+
+
+@settings(max_examples=40, derandomize=True, deadline=None, database=None)
+@given(
+    st.builds(
+        Case,
+        skip_gram=st.booleans(),
+        size=st.integers(1, 20),
+        window=st.sampled_from([1, 2, 16, 17, 70, 10**6]),
+        negative=st.integers(0, 70),
+        hs=st.just(True),
+        cbow_mean=st.booleans(),
+        vocabulary=st.integers(2, 500),
+        words=st.integers(1, 5 * TILE),
+        sentence_length=st.sampled_from([1, 3, 50]),
+        epoch_words=st.sampled_from([1, THREE_LANES]),
+        logit_spread=st.just(0.1),
+    )
+)
+def test_batches_of_any_shape_are_cut_rightly(case):
+    assert_follows_reference(case, "torch", "cpu")
+
+
+@pytest.mark.parametrize("skip_gram", [True, False])
+@on(ALL)
+def test_locked_rows_keep_every_bit(skip_gram, engine, device):
+    case = Case(skip_gram, size=33, locks="mixed", words=TILE)
+    weights = case.weights()
+    weights.inputs[:, 0] = -0.0
+    before = weights.inputs.copy()
+    train(case, engine, device, weights)
+    locked = weights.locks == 0
+    assert weights.inputs[locked].tobytes() == before[locked].tobytes()
+    assert (weights.inputs[~locked] != before[~locked]).any()
+
+
+@on(TORCH + TRITON)
+def test_rows_past_two_billion_floats(engine, device):
+    case = Case(size=1024, words=TILE)
+    near, *_ = train(case, engine, device)
+    shift = 2**31 // case.size
+    far = case.weights()
+    for name in "inputs", "outputs":
+        table = np.zeros((shift + case.vocabulary, case.size), np.float32)  # untouched pages take no memory
+        table[shift:] = getattr(far, name)
+        far = far._replace(**{name: table})
+    train(
+        case, engine, device, far, lambda b: b._replace(words=b.words + shift, negatives=b.negatives + shift)
+    )
+    np.testing.assert_allclose(far.inputs[shift:], near.inputs, atol=1e-6)
+    np.testing.assert_allclose(far.outputs[shift:], near.outputs, atol=1e-6)
