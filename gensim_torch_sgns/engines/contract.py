@@ -7,6 +7,7 @@ import numpy as np
 
 # As in gensim, a pair whose logit is this far from zero has no gradient and no loss.
 CUTOFF = 6.0
+MAX_DEPTH = 128  # nodes on a word's path; Huffman's tree over 64-bit counts has at most 92
 
 
 class Weights(NamedTuple):

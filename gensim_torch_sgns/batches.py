@@ -1,0 +1,113 @@
+"""Every random choice within a batch, for all engines: subsampling, windows and negatives."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numba import uint64
+
+from .engines.contract import Batch, Layout
+from .jit import compiled, inlined
+from .shuffling import Portion
+
+
+class Odds(NamedTuple):
+    """What the choices are made from."""
+
+    keep: np.ndarray  # gensim's sample_int; empty to keep every word
+    window: int
+    shrink_windows: bool
+    cumulative: np.ndarray  # of the noise
+    aliases: np.ndarray  # the same noise, quicker to draw from; empty if the job would not repay it
+
+
+def make_batch(portion: Portion, odds: Odds, layout: Layout, alpha: float, seed: int) -> Batch:
+    words, starts, stops = np.empty((3, portion.words), np.int32)
+    negatives = np.empty(_sets(portion.words, layout.stride, layout.reuse) * layout.set_size, np.int32)
+    kept, sets = _choose(portion.tokens, portion.pieces, odds, layout, seed, words, starts, stops, negatives)
+    negatives = negatives[: sets * layout.set_size].reshape(sets, layout.set_size)
+    return Batch(words[:kept], starts[:kept], stops[:kept], negatives, alpha)
+
+
+@compiled
+def _choose(
+    tokens: np.ndarray,
+    pieces: np.ndarray,
+    odds: Odds,
+    layout: Layout,
+    seed: int,
+    words: np.ndarray,
+    starts: np.ndarray,
+    stops: np.ndarray,
+    negatives: np.ndarray,
+) -> tuple[int, int]:
+    """One call, as each return to Python may have to wait for the GIL."""
+    kept, state = _subsample(tokens, pieces, odds.keep, uint64(seed), words, starts)
+    state = _cut_windows(kept, odds, state, starts, stops)
+    sets = _sets(kept, layout.stride, layout.reuse)
+    for at in range(sets * layout.set_size):
+        state = _advance(state)
+        negatives[at] = _draw(odds, state)
+    return kept, sets
+
+
+@inlined
+def _sets(centres: int, stride: int, reuse: int) -> int:
+    return centres // (stride * reuse) * stride + min(centres % (stride * reuse), stride)
+
+
+@inlined
+def _advance(state: Any) -> Any:
+    """Knuth's 64-bit linear congruential generator. Its high bits are the good ones."""
+    return state * uint64(6364136223846793005) + uint64(1442695040888963407)
+
+
+@inlined
+def _below(state: Any, bound: Any) -> Any:
+    return np.int64((state >> uint64(32)) * uint64(bound) >> uint64(32))
+
+
+@inlined
+def _subsample(
+    tokens: np.ndarray, pieces: np.ndarray, keep: np.ndarray, state: Any, words: np.ndarray, starts: np.ndarray
+) -> tuple[int, Any]:
+    """Drop unknown and subsampled words, and note where each survivor's sentence starts."""
+    kept = 0
+    for piece in range(len(pieces)):
+        start = kept
+        for at in range(pieces[piece, 0], pieces[piece, 1]):
+            token = tokens[uint64(at)]
+            word = token >> 1
+            start = kept if token & 1 else start
+            words[uint64(kept)], starts[uint64(kept)] = word, start
+            state = _advance(state)
+            survives = len(keep) == 0 or state >> uint64(32) <= keep[uint64(max(word, 0))]
+            kept += survives & (word >= 0)
+    return kept, state
+
+
+@inlined
+def _cut_windows(kept: int, odds: Odds, state: Any, starts: np.ndarray, stops: np.ndarray) -> Any:
+    stop = kept
+    for centre in range(kept - 1, -1, -1):
+        state = _advance(state)
+        reach = odds.window - _below(state, odds.window) * odds.shrink_windows
+        start = starts[uint64(centre)]
+        starts[uint64(centre)] = max(start, centre - reach)
+        stops[uint64(centre)] = min(stop, centre + reach + 1)
+        stop = centre if start == centre else stop
+    return state
+
+
+@inlined
+def _draw(odds: Odds, state: Any) -> Any:
+    if len(odds.aliases):
+        column = _below(state, len(odds.aliases))
+        alias = np.int64(odds.aliases[uint64(column), 1])
+        return column if state & uint64(0xFFFFFFFF) < odds.aliases[uint64(column), 0] else alias
+    point = _below(state, odds.cumulative[-1])
+    low, count = 0, len(odds.cumulative)
+    while count > 1:
+        half = count // 2
+        low += half * (odds.cumulative[uint64(low + half - 1)] <= point)
+        count -= half
+    return low

@@ -1,0 +1,6 @@
+"""Any source of sentences, as a stream of ids."""
+
+from .source import Corpus, check_source
+from .tokens import Chunk
+
+__all__ = ["Chunk", "Corpus", "check_source"]

@@ -1,0 +1,52 @@
+"""A text file as blocks of bytes that end between words."""
+
+import codecs
+from collections.abc import Iterator
+
+import smart_open
+
+from .scanner import SPACES
+
+BLOCK_BYTES = 1 << 20
+MAX_WORD_BYTES = 1 << 22
+# A cut goes before the separator, and CR is tried before LF, so that CRLF stays in one piece.
+_SEPARATORS = [b" ", b"\r", *SPACES]
+
+
+def read_blocks(path: str, limit: int | None = None) -> Iterator[bytes]:
+    """The file's first `limit` lines, or all."""
+    for block in _blocks(path):
+        if limit is not None:
+            lines = block.splitlines(keepends=True)[:limit]
+            block = b"".join(lines)
+            limit -= sum(line.endswith((b"\n", b"\r")) for line in lines)
+        yield block
+        if limit == 0:
+            return
+
+
+def decode(text: bytes, path: str) -> str:
+    try:
+        return text.decode()
+    except UnicodeDecodeError as error:
+        raise _not_utf8(path, text[max(error.start - 20, 0) : error.end + 20]) from None
+
+
+def _blocks(path: str) -> Iterator[bytes]:
+    with smart_open.open(path, "rb") as file:
+        pending = file.read(len(codecs.BOM_UTF8)).removeprefix(codecs.BOM_UTF8) + file.read(BLOCK_BYTES)
+        if pending[:256].count(0) > max(len(pending[:256]) // 4, 2):  # UTF-16 with no BOM can be valid UTF-8
+            raise _not_utf8(path, pending[:20])
+        while more := file.read(BLOCK_BYTES):
+            cut = next((at for space in _SEPARATORS if (at := pending.rfind(space)) > 0), 0)
+            if not cut and len(pending) > MAX_WORD_BYTES:
+                raise ValueError(
+                    f"{path} has a word of more than {MAX_WORD_BYTES:,} bytes: words must be separated by spaces"
+                )
+            yield pending[:cut]
+            pending = pending[cut:] + more
+        yield pending
+
+
+def _not_utf8(path: str, excerpt: bytes) -> UnicodeError:
+    return UnicodeError(f"{path} must be UTF-8 text, but it holds {excerpt!r}")

@@ -1,0 +1,115 @@
+"""Text files, given by path or through one of gensim's readers."""
+
+import os
+import threading
+from collections.abc import Generator, Iterator
+from contextlib import closing
+from typing import Any, NamedTuple
+
+import numpy as np
+from gensim.models.word2vec import MAX_WORDS_IN_BATCH, LineSentence, PathLineSentences, Text8Corpus
+
+from ..jit import compiled
+from ..log import logger
+from ..threads import ordered_map
+from .blocks import decode, read_blocks
+from .scanner import Lexicon, Scanned
+from .tokens import Chunk, Lookup, with_room
+
+_MOST_THREADS = 4  # beyond this, the pass that runs in order is the limit
+_LARGEST_LEXICON = 1 << 21  # it is only a cache, so a fresh one keeps memory bounded
+
+
+class _Scanner:
+    """A lexicon, and the id of each of its words."""
+
+    def __init__(self) -> None:
+        self.lexicon = Lexicon()
+        self.ids = np.zeros(0, np.int32)
+        self._known = 0
+
+    def learn(self, ids: np.ndarray) -> None:
+        self.ids = with_room(self.ids, self._known + len(ids))
+        self.ids[self._known : self._known + len(ids)] = ids
+        self._known += len(ids)
+
+
+class TextFiles(NamedTuple):
+    paths: list[str]
+    longest_sentence: int = MAX_WORDS_IN_BATCH
+    limit: int | None = None  # lines of each file
+    by_lines: bool = True
+
+    def encode(self, lookup: Lookup, threads: int) -> Generator[Chunk, None, None]:
+        """Blocks are scanned in parallel; new words reach `lookup` in the order of the text."""
+        local = threading.local()
+
+        def scan(item: tuple[str, bool, bytes]) -> tuple[str, bool, _Scanner, Scanned]:
+            path, opens_file, block = item
+            if not hasattr(local, "scanner") or local.scanner.lexicon.count > _LARGEST_LEXICON:
+                local.scanner = _Scanner()
+            return path, opens_file, local.scanner, local.scanner.lexicon.scan(block)
+
+        room = 0  # for more words in the current sentence
+        with closing(ordered_map(scan, self._blocks(), min(threads, _MOST_THREADS))) as blocks:
+            for path, opens_file, scanner, (tokens, new_words, ends_line) in blocks:
+                scanner.learn(lookup(decode(new_words, path).split()))
+                sentences, room = _mark_sentences(
+                    tokens, scanner.ids, self.by_lines, self.longest_sentence, 0 if opens_file else room
+                )
+                if ends_line and self.by_lines:
+                    room = 0
+                yield Chunk(tokens, sentences)
+
+    def sentences(self) -> Iterator[list[str]]:
+        """The same sentences as lists of words, at Python's speed."""
+        longest = self.longest_sentence
+        words: list[str] = []
+        for path, opens_file, block in self._blocks():
+            lines = block.replace(b"\r", b"\n").split(b"\n") if self.by_lines else [block]
+            for number, line in enumerate(lines):
+                if words and (number or opens_file):
+                    yield words
+                    words = []
+                words += decode(line, path).split()
+                whole = len(words) - len(words) % longest
+                yield from (words[at : at + longest] for at in range(0, whole, longest))
+                del words[:whole]
+        if words:
+            yield words
+
+    def _blocks(self) -> Iterator[tuple[str, bool, bytes]]:
+        for path in self.paths:
+            if len(self.paths) > 1:
+                logger.info("reading file %s", path)
+            for number, block in enumerate(read_blocks(path, self.limit)):
+                yield path, number == 0, block
+
+
+def files_of(reader: Any) -> TextFiles | None:
+    """The files behind one of gensim's readers. A subclass may read them otherwise, so it has none."""
+    if type(reader) is PathLineSentences:
+        files = TextFiles(reader.input_files, reader.max_sentence_length, reader.limit)
+    elif type(reader) is LineSentence:
+        files = TextFiles([reader.source], reader.max_sentence_length, reader.limit)
+    elif type(reader) is Text8Corpus:
+        files = TextFiles([reader.fname], reader.max_sentence_length, by_lines=False)
+    else:
+        return None
+    if files.longest_sentence < 1:
+        raise ValueError(f"max_sentence_length must be at least 1, not {files.longest_sentence}")
+    if not all(isinstance(path, str | os.PathLike) for path in files.paths):
+        return None
+    return files._replace(paths=[os.fspath(path) for path in files.paths])
+
+
+@compiled
+def _mark_sentences(tokens: np.ndarray, ids: np.ndarray, by_lines: bool, longest: int, room: int) -> tuple[int, int]:
+    """Swap a lexicon's numbers for ids, and open a sentence at each line or when one is full."""
+    sentences = 0
+    for at in range(len(tokens)):
+        opens = tokens[at] & by_lines | (room == 0)
+        tokens[at] = ids[np.uint32(tokens[at] >> 1)] << 1 | opens
+        room = (longest if opens else room) - 1
+        sentences += opens
+    return sentences, room

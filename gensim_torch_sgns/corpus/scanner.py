@@ -1,0 +1,166 @@
+"""UTF-8 bytes to word numbers, at byte-scan speed: the words are those of `str.split`."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from llvmlite import ir
+from numba import types, uint64
+from numba.extending import intrinsic
+
+from ..jit import compiled, inlined
+from .tokens import with_room
+
+# U+3000 is the last character that `str.split` takes for a space.
+SPACES = [chr(code).encode() for code in range(0x3001) if chr(code).isspace()]
+
+_SPACE, _LINE_END, _MAY_OPEN_WIDE_SPACE = 1, 2, 4
+_KINDS = np.zeros(256, np.uint8)
+for _space in SPACES:
+    _KINDS[_space[0]] = _SPACE if len(_space) == 1 else _MAY_OPEN_WIDE_SPACE
+_KINDS[list(b"\r\n")] |= _LINE_END
+_WIDE_SPACES = np.array([(int.from_bytes(s, "little"), len(s)) for s in SPACES if len(s) > 1], np.uint64)
+
+_PADDING = b" " * 8  # words are read eight bytes at a time
+_GOLDEN = np.uint64(0x9E3779B97F4A7C15)
+_HASHED = np.uint64(1 << 63)
+_NUMBER_BITS = 30
+
+
+class Scanned(NamedTuple):
+    tokens: np.ndarray  # the lexicon's own numbers; a word after a line end opens a sentence
+    new_words: bytes  # those that this block added to the lexicon, each followed by a space
+    ends_line: bool
+
+
+class Lexicon:
+    """One thread's hash table of the words that it has met, numbered in that order."""
+
+    def __init__(self) -> None:
+        self._table = np.zeros((1 << 10, 2), np.uint64)  # key; place in the spellings and number
+        self._spellings = np.zeros(0, np.uint8)
+        self._spelled = 0
+        self.count = 0
+
+    def scan(self, block: bytes) -> Scanned:
+        text = np.frombuffer(bytearray(block) + _PADDING, np.uint8)
+        edges = np.empty(len(block) + 2, np.int32)
+        words, ends_line = _find_words(text, len(block) + 1, edges)
+        tokens = np.empty(words, np.int32)
+        self._spellings = with_room(self._spellings, self._spelled + len(text) + len(_PADDING))
+        first_new, done = self._spelled, 0
+        while True:
+            done, self.count, self._spelled = _number_words(
+                text, edges, tokens, done, self._table, self.count, self._spellings, self._spelled
+            )
+            if done == words:
+                return Scanned(tokens, self._spellings[first_new : self._spelled].tobytes(), bool(ends_line))
+            crowded, self._table = self._table, np.zeros((2 * len(self._table), 2), np.uint64)
+            _rehash(crowded, self._table)
+
+
+@intrinsic
+def _eight_bytes(typing: Any, text: Any, at: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        data = context.make_array(text)(context, builder, args[0]).data
+        return builder.load(builder.bitcast(builder.gep(data, [args[1]]), ir.IntType(64).as_pointer()), align=1)
+
+    return types.uint64(text, types.int64), generate
+
+
+@inlined
+def _few_bytes(text: np.ndarray, at: int, count: int) -> Any:
+    return _eight_bytes(text, at) & ((uint64(1) << uint64(8 * count)) - uint64(1))
+
+
+@compiled
+def _find_words(text: np.ndarray, length: int, edges: np.ndarray) -> tuple[int, int]:
+    """Note each word's start and end, as `position << 1 | after a line end`, without branching."""
+    count, in_space, line_ended = 0, 1, 0
+    for at in range(length):
+        kind = np.int64(_KINDS[text[at]])
+        if kind == _MAY_OPEN_WIDE_SPACE:
+            for wide in range(len(_WIDE_SPACES)):
+                width = np.int64(_WIDE_SPACES[wide, 1])
+                if _few_bytes(text, at, width) == _WIDE_SPACES[wide, 0]:
+                    text[at + 1] = text[at + width - 1] = ord(" ")
+                    kind = _SPACE
+        is_space = kind & _SPACE
+        edges[uint64(count)] = at << 1 | line_ended
+        count += is_space ^ in_space
+        in_space = is_space
+        line_ended = line_ended & is_space | kind >> 1 & 1
+    return count // 2, line_ended
+
+
+@inlined
+def _key(text: np.ndarray, start: int, length: int) -> Any:
+    """A short word is its own key; a longer one's is a hash, which has to be confirmed."""
+    if length < 8:
+        return _few_bytes(text, start, length) | uint64(length << 56)
+    key = uint64(length)
+    for at in range(start, start + length - 8, 8):
+        key = (key ^ _eight_bytes(text, at)) * _GOLDEN
+        key ^= key >> uint64(32)
+    return (key * _GOLDEN + _eight_bytes(text, start + length - 8)) | _HASHED
+
+
+@inlined
+def _home(key: Any, table: np.ndarray) -> int:
+    return np.int64((key ^ key >> uint64(29)) * _GOLDEN >> uint64(32)) & len(table) - 1  # type: ignore[return-value]
+
+
+@inlined
+def _is_spelled(text: np.ndarray, start: int, length: int, spellings: np.ndarray, place: int) -> bool:
+    for offset in range(0, length, 8):
+        within = min(offset, length - 8)
+        if _eight_bytes(text, start + within) != _eight_bytes(spellings, place + within):
+            return False
+    return spellings[place + length] == ord(" ")
+
+
+@compiled
+def _number_words(
+    text: np.ndarray,
+    edges: np.ndarray,
+    tokens: np.ndarray,
+    first: int,
+    table: np.ndarray,
+    count: int,
+    spellings: np.ndarray,
+    spelled: int,
+) -> tuple[int, int, int]:
+    """Fill `tokens` from `first` on, stopping early when the table is half full."""
+    for word in range(first, len(tokens)):
+        start = edges[2 * word] >> 1
+        length = (edges[2 * word + 1] >> 1) - start
+        key = _key(text, start, length)
+        slot = _home(key, table)
+        while True:
+            entry = np.int64(table[slot, 1])
+            if table[slot, 0] == key:
+                if length < 8 or _is_spelled(text, start, length, spellings, entry >> _NUMBER_BITS):
+                    break
+            elif not table[slot, 0]:
+                if 2 * count >= len(table):
+                    return word, count, spelled
+                entry = np.int64(spelled << _NUMBER_BITS | count)
+                table[slot, 0], table[slot, 1] = key, entry
+                for offset in range(length):
+                    spellings[spelled + offset] = text[start + offset]
+                spellings[spelled + length] = ord(" ")
+                spelled += length + 1
+                count += 1
+                break
+            slot = slot + 1 & len(table) - 1
+        tokens[word] = (entry & (1 << _NUMBER_BITS) - 1) << 1 | edges[2 * word] & 1
+    return len(tokens), count, spelled
+
+
+@compiled
+def _rehash(crowded: np.ndarray, table: np.ndarray) -> None:
+    for old in range(len(crowded)):
+        if crowded[old, 0]:
+            slot = _home(crowded[old, 0], table)
+            while table[slot, 0]:
+                slot = slot + 1 & len(table) - 1
+            table[slot, 0], table[slot, 1] = crowded[old, 0], crowded[old, 1]

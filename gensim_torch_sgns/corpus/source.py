@@ -1,0 +1,156 @@
+"""A user's corpus: when it is read, and when its ids can be used again."""
+
+import os
+from collections import defaultdict
+from collections.abc import Callable, Generator, Hashable, Iterable, Iterator, Mapping, Sized
+from contextlib import closing
+from typing import Any
+
+import numpy as np
+
+from ..jit import compiled
+from .files import TextFiles, files_of
+from .iterables import Sentences, holds_its_sentences
+from .recording import Recording
+from .tokens import Chunk, Numbering, lookup_in, with_room
+
+
+class MissingCorpusError(FileNotFoundError, TypeError):
+    """Also a TypeError, which is what gensim raises."""
+
+
+def check_source(iterable: Any, path: Any, passes: int) -> None:
+    if iterable is None and path is None:
+        raise TypeError("Either one of corpus_file or corpus_iterable value must be provided")
+    if iterable is not None and path is not None:
+        raise TypeError("Both corpus_file and corpus_iterable must not be provided at the same time")
+    if path is not None:
+        if not isinstance(path, str | bytes | os.PathLike):
+            raise TypeError(f"corpus_file must be a path or a URL, not {path!r:.60}")
+        name = os.path.expanduser(os.fsdecode(path))
+        if "://" not in name and (not os.path.exists(name) or os.path.isdir(name)):
+            raise MissingCorpusError(f"corpus_file must be a valid path to a file, but there is no file {name!r}")
+    elif isinstance(iterable, str | bytes) or not isinstance(iterable, Iterable):
+        raise TypeError(
+            f"The corpus must be an iterable of lists of words, not {iterable!r:.60}. A path goes in corpus_file."
+        )
+    elif passes > 1 and _is_spent_by_a_pass(iterable):
+        raise _one_pass_error(f"a {type(iterable).__name__} can't support {passes} passes")
+
+
+class Corpus:
+    """Files and plain lists are encoded once and replayed; other iterables are read on each pass."""
+
+    def __init__(self, iterable: Any, path: Any, threads: int, cache: bool = False) -> None:
+        self._origin = iterable if path is None else os.fsdecode(path)
+        self._files = files_of(iterable) if path is None else TextFiles([self._origin])
+        self._reader = self._files or Sentences(iterable)
+        self.is_path = path is not None
+        self._threads = threads
+        self._cache = cache
+        self._recording: Recording | None = None
+        self._words: list[Hashable] | None = None  # by recorded id; None if the ids are rows already
+
+    def is_of(self, iterable: Any, path: Any) -> bool:
+        if path is None:
+            return iterable is self._origin
+        return self.is_path and os.fsdecode(path) == self._origin
+
+    @property
+    def is_recorded(self) -> bool:
+        return self._recording is not None
+
+    @property
+    def is_spent(self) -> bool:
+        """Whether the recording is all that is left of it."""
+        return self.is_recorded and (isinstance(self._origin, Iterator) or self._is_pipe())
+
+    def count(self, keep: bool, report: Callable[[int, int, int], None]) -> tuple[dict[Hashable, int], int, int]:
+        """Counts by word in order of appearance, words, sentences. `keep` saves training a reading."""
+        numbering = Numbering()
+        counts = np.zeros(0, np.int64)
+        words = sentences = 0
+
+        def counted(chunks: Iterable[Chunk]) -> Iterator[Chunk]:
+            nonlocal counts, words, sentences
+            for chunk in chunks:
+                report(sentences, words, len(numbering))
+                counts = with_room(counts, len(numbering))
+                _tally(chunk.tokens, counts)
+                words += len(chunk.tokens)
+                sentences += chunk.sentences
+                yield chunk
+
+        if self._recording and self._words is not None:
+            chunks = self._recording.replay(numbering.lookup(self._words), None)
+        else:
+            chunks = self._reader.encode(numbering.lookup, self._threads)
+        with closing(chunks):
+            if self._cache or (keep and self._is_stable()):
+                self._recording, self._words = Recording(counted(chunks)), list(numbering)
+            else:
+                for _ in counted(chunks):
+                    pass
+        return defaultdict(int, zip(numbering, counts.tolist(), strict=False)), words, sentences
+
+    def sentences(self) -> Iterator[list[Any]]:
+        """The words themselves, for a count that has to prune as it goes."""
+        if not self._cache:
+            return self._reader.sentences()
+        self.prepare({})
+        assert self._recording and self._words is not None
+        return self._recording.decode(self._words)
+
+    def prepare(self, rows: Mapping[Hashable, int]) -> int | None:
+        """Get ready for `read`. Returns the number of words, unless the corpus is a stream."""
+        if self._recording is None and self._cache:
+            self.count(True, lambda *progress: None)
+        elif self._recording is None and self._is_stable():
+            with closing(self._reader.encode(lookup_in(rows), self._threads)) as chunks:
+                self._recording, self._words = Recording(chunks), None
+        self._lookup = lookup_in(rows)
+        self._rows = None if self._words is None else self._lookup(self._words)
+        return self._recording.words if self._recording else None
+
+    def read(self, shuffler: np.random.Generator | None, expect_words: bool) -> Generator[Chunk, None, None]:
+        """One pass, with rows of the vocabulary for ids."""
+        if self._recording:
+            yield from self._recording.replay(self._rows, shuffler)
+            return
+        words = 0
+        for chunk in self._reader.encode(self._lookup, self._threads):
+            words += len(chunk.tokens)
+            yield chunk
+        if expect_words and not words and not (isinstance(self._origin, Sized) and not len(self._origin)):
+            raise _one_pass_error("it was empty on this pass")
+
+    def forget(self) -> None:
+        """The source may have changed, or is no longer needed."""
+        if self._recording and not self._cache and not self.is_spent:
+            self._recording.close()
+            self._recording = self._words = None
+
+    def _is_stable(self) -> bool:
+        return bool(self._files) or holds_its_sentences(self._origin)
+
+    def _is_pipe(self) -> bool:
+        paths = self._files.paths if self._files else []
+        return any(os.path.exists(path) and not os.path.isfile(path) for path in paths)
+
+
+def _is_spent_by_a_pass(source: object) -> bool:
+    # A user's iterator may rewind in `__iter__`, so only Python's own are known in advance.
+    return isinstance(source, Iterator) and type(source).__module__ in ("builtins", "itertools")
+
+
+def _one_pass_error(cause: str) -> TypeError:
+    return TypeError(
+        f"The corpus is read once for the vocabulary and once per epoch, but {cause}. "
+        "Pass a list or a restartable iterable, or set cache_corpus=True to read it only once."
+    )
+
+
+@compiled
+def _tally(tokens: np.ndarray, counts: np.ndarray) -> None:
+    for at in range(len(tokens)):
+        counts[np.uint32(tokens[at] >> 1)] += 1

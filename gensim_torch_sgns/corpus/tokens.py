@@ -1,0 +1,75 @@
+"""The id stream: one int32 token per word, `id << 1`, plus 1 if the word opens a sentence."""
+
+import itertools
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from ..jit import compiled
+
+UNKNOWN = -1
+MAX_IDS = 2**30  # what a token has room for
+# Where a stream is cut, a sentence stays whole unless it runs this many words past the cut.
+LONGEST_OVERRUN = 10_000
+
+Lookup = Callable[[Sequence[Hashable]], np.ndarray]
+
+
+class Chunk(NamedTuple):
+    tokens: np.ndarray
+    sentences: int
+
+
+def is_missing(value: object) -> bool:
+    """None, NaN or pandas' NA: a gap in a table, not a word."""
+    return value is None or type(value).__name__ == "NAType" or bool(value != value)
+
+
+def lookup_in(ids: Mapping[Hashable, int]) -> Lookup:
+    return lambda words: np.fromiter(map(ids.get, words, itertools.repeat(UNKNOWN)), np.int32, len(words))
+
+
+class Numbering(dict[Hashable, int]):
+    """Numbers words in the order of their first appearance."""
+
+    def __missing__(self, word: Hashable) -> int:
+        if type(word) is not str and is_missing(word):
+            return UNKNOWN
+        number = len(self)
+        if number >= MAX_IDS:
+            raise ValueError(f"the corpus has more than {MAX_IDS:,} distinct words: set max_vocab_size")
+        self[word] = number
+        return number
+
+    def lookup(self, words: Sequence[Hashable]) -> np.ndarray:
+        return np.fromiter(map(self.__getitem__, words), np.int32, len(words))
+
+
+def cut_points(tokens: np.ndarray, words: int) -> np.ndarray:
+    """Bounds, from 0 to the end, of runs of whole sentences that are `words` long or just over."""
+    cuts = np.empty(len(tokens) // words + 2, np.int64)
+    return cuts[: _find_cuts(tokens, words, cuts)]
+
+
+@compiled
+def _find_cuts(tokens: np.ndarray, words: int, cuts: np.ndarray) -> int:
+    count = at = 0
+    while at < len(tokens):
+        cuts[count] = at
+        count += 1
+        at += words
+        latest = min(at + LONGEST_OVERRUN, len(tokens))
+        while at < latest and not tokens[at] & 1:
+            at += 1
+    cuts[count] = len(tokens)
+    return count + 1
+
+
+def with_room(array: np.ndarray, length: int) -> np.ndarray:
+    """`array`, or a copy padded with zeros to at least `length`."""
+    if length <= len(array):
+        return array
+    longer = np.zeros(max(length, 2 * len(array)), array.dtype)
+    longer[: len(array)] = array
+    return longer

@@ -1,0 +1,5 @@
+"""The CPU engine: explicit vectors, on plain threads."""
+
+from .engine import NumbaEngine
+
+__all__ = ["NumbaEngine"]

@@ -1,0 +1,52 @@
+"""How a task is cut up for this machine. docs/design.md has the measurements behind the numbers."""
+
+import os
+from typing import NamedTuple
+
+from ...threads import usable_cores
+from ..contract import Layout, Task
+
+T = lambda name, default: type(default)(os.environ.get(name, default))
+# A set of negatives serves a few centres, far enough apart to share no context and near enough
+# to find its rows in the cache. The stride is a power of two.
+_STRIDE, _REUSE = T("STRIDE", 32), T("REUSE", 4)
+_SMALLEST_BATCH, _LARGEST_BATCH = 10_000, T("BATCH", 1 << 17)  # the smallest is gensim's, so small runs get its rates
+_RATE_STEPS = 200
+_MERGES, _SHORTEST_ROUND, _LONGEST_ROUND = T("ROUNDS", 1000), 2048, T("ROUND", 32768)
+LEAST_USES = T("USES", 4)  # in a round, for a row to be worth a private copy
+PRIVATE_BYTES = 1 << 22  # per thread and matrix
+_PADDED_BYTES = T("PAD", 0)
+_MOMENT = 10**9  # multiply-adds that the caller's thread can do without seeming deaf to Ctrl-C
+
+
+class Pace(NamedTuple):
+    layout: Layout
+    replicas: int
+    threads: int  # 0: the caller's
+    round_centres: int
+    pads: bool  # whether to train on aligned copies of the whole matrices
+
+
+def pace(task: Task, size: int, rows: int) -> Pace:
+    run_words = task.epoch_words * task.epochs
+    workers = task.workers if task.deterministic else min(task.workers, usable_cores())
+    replicas = max(min(workers, task.epoch_words // _SMALLEST_BATCH), 1)
+    round_centres = _between(_SHORTEST_ROUND, run_words // (_MERGES * replicas), _LONGEST_ROUND)
+    round_centres -= round_centres % (_STRIDE * _REUSE)
+    if task.deterministic and replicas > 1:
+        words = round_centres
+    else:
+        words = _between(_SMALLEST_BATCH, min(run_words // _RATE_STEPS, task.epoch_words // (8 * replicas)), _LARGEST_BATCH)
+    targets = 1 + task.negative + (20 if task.tree else 0)
+    is_brief = task.epoch_words <= _SMALLEST_BATCH and task.epoch_words * task.window * targets * size < _MOMENT
+    return Pace(
+        Layout(words, task.negative, _STRIDE, _REUSE),
+        replicas,
+        0 if is_brief else min(replicas, usable_cores()),
+        round_centres,
+        size % 16 != 0 and 4 * size * rows <= _PADDED_BYTES and task.epoch_words >= 10 * rows,
+    )
+
+
+def _between(lowest: int, value: int, highest: int) -> int:
+    return max(lowest, min(value, highest))

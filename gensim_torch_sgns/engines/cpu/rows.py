@@ -1,0 +1,217 @@
+"""The small matrix products of a step, over rows given by their addresses.
+
+These functions run at compile time and emit the code, so their Python loops are unrolled.
+"""
+
+from collections.abc import Callable, Sequence
+
+from ..contract import CUTOFF
+from .simd import Machine, Value, transposed_sums, vector_code
+
+# Two inputs by six targets is twelve sums, which with their operands fill AVX2's registers.
+TARGET_BLOCK = 6
+_HALF = 8  # lanes that hold one input's scores
+_PREFETCHED_FLOATS = 128  # past these, the processor sees the pattern by itself
+
+
+@vector_code
+def prefetch_row(machine: Machine, floats: int, row: Value) -> None:
+    last = min(floats, _PREFETCHED_FLOATS) - 1
+    for at in (*range(0, last, 16), last):
+        machine.prefetch(row, at)
+
+
+@vector_code
+def copy_row(machine: Machine, floats: int, destination: Value, source: Value) -> None:
+    def copy(slices: "_Slices") -> None:
+        for at, count in slices:
+            machine.store(destination, at, count, machine.load(source, at, count))
+
+    _across_row(machine, floats, 8, copy)
+
+
+@vector_code
+def score(
+    machine: Machine,
+    floats: int,
+    inputs: Value,
+    input_count: Value,
+    targets: Value,
+    target_count: Value,
+    signs: Value,
+    offsets: Value,
+    alpha: Value,
+    errors: Value,
+    error_stride: Value,
+) -> None:
+    """`errors[i, t] = alpha * (label - sigmoid(inputs[i] . targets[t] + offsets[t]))`.
+
+    A sign is 1 for the label 1, -1 for the label 0, and 0 to skip the target. Targets are read
+    in whole blocks, so the addresses after the last must be valid too.
+    """
+
+    def score_inputs(first: Value, count: int) -> None:
+        rows = [machine.address_at(inputs, first + i) for i in range(count)]
+
+        def per_input(values: Value, at: Value) -> Value:
+            return machine.load(values, at, _HALF, _HALF).pick([*range(_HALF)] * count)
+
+        def score_block(at: Value) -> None:
+            block = [machine.address_at(targets, at + t) for t in range(TARGET_BLOCK)]
+            logits = _dot_products(machine, floats, rows, block) + per_input(offsets, at)
+            rate = machine.load(alpha, 0, 1).pick([0] * _HALF * count)
+            error = _error(logits, per_input(signs, at), rate)
+            for i in range(count):
+                half = error.pick(range(_HALF * i, _HALF * (i + 1)))
+                machine.store(errors, (first + i) * error_stride + at, _HALF, half)
+
+        machine.loop(0, target_count, TARGET_BLOCK, score_block)
+
+    _in_pairs(machine, input_count, score_inputs)
+
+
+@vector_code
+def add_products(
+    machine: Machine,
+    floats: int,
+    rows: Value,
+    row_count: Value,
+    scales: Value | None,
+    sources: Value,
+    source_count: Value,
+    factors: Value,
+    row_stride: Value,
+    source_stride: Value,
+) -> None:
+    """`rows[r] += scales[r] * sum(factors[r, s] * sources[s])`. A row may be listed twice."""
+
+    def update_rows(first: Value, count: int) -> None:
+        def update(slices: "_Slices") -> None:
+            starts = [(first + r) * row_stride for r in range(count)]
+            sums = _weighted_sums(machine, slices, sources, source_count, factors, starts, source_stride)
+            for r in range(count):
+                _add_to_row(machine, slices, rows, first + r, scales, sums[r * len(slices) : (r + 1) * len(slices)])
+
+        _across_row(machine, floats, (machine.registers - 4) // 2, update)
+
+    _in_pairs(machine, row_count, update_rows)
+
+
+@vector_code
+def weighted_sum(
+    machine: Machine, floats: int, row: Value, sources: Value, count: Value, factors: Value, stride: Value
+) -> None:
+    """`row = sum(factors[s] * sources[s])`."""
+
+    def add_up(slices: "_Slices") -> None:
+        sums = _weighted_sums(machine, slices, sources, count, factors, [machine.integer(0)], stride)
+        for (at, width), total in zip(slices, sums, strict=True):
+            machine.store(row, at, width, total)
+
+    _across_row(machine, floats, machine.registers - 2, add_up)
+
+
+@vector_code
+def spread(machine: Machine, floats: int, rows: Value, count: Value, scales: Value, source: Value) -> None:
+    """`rows[r] += scales[r] * source`."""
+
+    def update(slices: "_Slices") -> None:
+        held = [machine.load(source, at, width) for at, width in slices]
+        machine.loop(0, count, 1, lambda r: _add_to_row(machine, slices, rows, r, scales, held))
+
+    _across_row(machine, floats, machine.registers - 2, update)
+
+
+_Slices = Sequence[tuple[Value, int]]  # of a row, a vector each: first float, number of floats
+
+
+def _across_row(
+    machine: Machine, floats: int, most: int, body: Callable[..., Sequence[Value] | None], *carried: Value
+) -> Sequence[Value]:
+    """`carried = body(slices, *carried)` over a row, in even parts of at most `most` vectors."""
+    lanes = machine.lanes
+    vectors = -(-floats // lanes)
+    parts = -(-vectors // most)
+    step = -(-vectors // parts) * lanes
+    last = (floats - 1) // step * step
+
+    def part(start: Value, length: int, *values: Value) -> Sequence[Value]:
+        return body([(start + at, min(lanes, length - at)) for at in range(0, length, lanes)], *values) or ()
+
+    if last:
+        carried = tuple(machine.loop(0, last, step, lambda start, *values: part(start, step, *values), *carried))
+    return part(machine.integer(last), floats - last, *carried)
+
+
+def _in_pairs(machine: Machine, count: Value, body: Callable[[Value, int], None]) -> None:
+    paired = count / 2 * 2
+    machine.loop(0, paired, 2, lambda first: body(first, 2))
+    machine.loop(paired, count, 1, lambda first: body(first, 1))
+
+
+def _dot_products(machine: Machine, floats: int, rows: Sequence[Value], targets: Sequence[Value]) -> Value:
+    def accumulate(slices: _Slices, *sums: Value) -> Sequence[Value]:
+        totals = list(sums)
+        for at, width in slices:
+            parts = [machine.load(row, at, width) for row in rows]
+            for t, target in enumerate(targets):
+                other = machine.load(target, at, width)
+                for r, part in enumerate(parts):
+                    totals[r * _HALF + t] = part.fma(other, totals[r * _HALF + t])
+        return totals
+
+    return transposed_sums(_across_row(machine, floats, 8, accumulate, *[machine.zero()] * (_HALF * len(rows))))
+
+
+def _error(logits: Value, signs: Value, alpha: Value) -> Value:
+    """label - sigmoid(z) is (sign - tanh(z / 2)) / 2.
+
+    Lambert's continued fraction for tanh, taken to seven terms, is within 1e-6 up to the cutoff.
+    """
+    half = logits * 0.5
+    square = half * half
+    above = square.fma(square.fma(square + 378.0, 17325.0), 135135.0)
+    below = square.fma(square.fma(square.fma(square.like(28.0), 3150.0), 62370.0), 135135.0)
+    error = (signs - half * above / below) * (alpha * 0.5)
+    return error.where_below(abs(logits), abs(signs) * CUTOFF)
+
+
+def _weighted_sums(
+    machine: Machine,
+    slices: _Slices,
+    sources: Value,
+    count: Value,
+    factors: Value,
+    starts: Sequence[Value],
+    stride: Value,
+) -> Sequence[Value]:
+    """For each start in `factors`, the sum's slices. There is at least one source."""
+
+    def accumulate(s: Value, *sums: Value) -> Sequence[Value]:
+        source = machine.address_at(sources, s)
+        weights = [machine.broadcast(factors, start + s * stride) for start in starts]
+        totals = list(sums)
+        for place, (at, width) in enumerate(slices):
+            part = machine.load(source, at, width)
+            for r, weight in enumerate(weights):
+                totals[r * len(slices) + place] = part.fma(weight, sums[r * len(slices) + place])
+        return totals
+
+    return machine.loop(0, count, 1, accumulate, *[machine.zero()] * (len(starts) * len(slices)))
+
+
+def _add_to_row(
+    machine: Machine, slices: _Slices, rows: Value, index: Value, scales: Value | None, parts: Sequence[Value]
+) -> None:
+    row = machine.address_at(rows, index)
+
+    def add(scale: Value | None) -> None:
+        for (at, width), part in zip(slices, parts, strict=True):
+            old = machine.load(row, at, width)
+            machine.store(row, at, width, part.fma(scale, old) if scale else old + part)
+
+    if scales is None:
+        add(None)
+    else:
+        with machine.unless_zero(scales, index):  # even adding zero would change a locked -0.0
+            add(machine.broadcast(scales, index))

@@ -1,0 +1,187 @@
+"""Explicit float32 vectors for Numba intrinsics. LLVM lowers them to AVX-512, AVX2 or NEON."""
+
+import functools
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import NativeValue, intrinsic, models, register_model, typeof_impl, unbox
+
+_FLOAT, _INT32, _INT64 = ir.FloatType(), ir.IntType(32), ir.IntType(64)
+
+
+@dataclass(frozen=True)
+class Width:
+    """The length of a row. To Numba each is a type, so code is compiled and unrolled for it."""
+
+    floats: int
+
+
+class _WidthType(types.Dummy):
+    def __init__(self, floats: int) -> None:
+        self.floats = floats
+        super().__init__(f"Width{floats}")
+
+
+register_model(_WidthType)(models.OpaqueModel)
+typeof_impl.register(Width)(lambda width, context: _WidthType(width.floats))
+unbox(_WidthType)(lambda kind, value, boxer: NativeValue(boxer.context.get_dummy_value()))
+
+
+@dataclass(frozen=True)
+class Value:
+    """An integer or a vector in the generated code, with Python's operators."""
+
+    builder: Any
+    ir: Any
+
+    def _apply(self, on_integers: str, on_floats: str, other: "Value | float") -> "Value":
+        operation = on_integers if self.ir.type == _INT64 else on_floats
+        return Value(self.builder, getattr(self.builder, operation)(self.ir, self.like(other).ir))
+
+    def like(self, other: "Value | float") -> "Value":
+        return other if isinstance(other, Value) else Value(self.builder, ir.Constant(self.ir.type, other))
+
+    def __add__(self, other: "Value | float") -> "Value":
+        return self._apply("add", "fadd", other)
+
+    def __sub__(self, other: "Value | float") -> "Value":
+        return self._apply("sub", "fsub", other)
+
+    def __mul__(self, other: "Value | float") -> "Value":
+        return self._apply("mul", "fmul", other)
+
+    def __truediv__(self, other: "Value | float") -> "Value":
+        return self._apply("udiv", "fdiv", other)
+
+    def _call(self, name: str, *others: "Value | float") -> "Value":
+        kind = self.ir.type
+        signature = ir.FunctionType(kind, [kind] * (1 + len(others)))
+        function = cgutils.get_or_insert_function(self.builder.module, signature, f"llvm.{name}.v{kind.count}f32")
+        return Value(self.builder, self.builder.call(function, [self.ir, *(self.like(o).ir for o in others)]))
+
+    def __abs__(self) -> "Value":
+        return self._call("fabs")
+
+    def fma(self, factor: "Value", addend: "Value | float") -> "Value":
+        return self._call("fmuladd", factor, addend)
+
+    def where_below(self, test: "Value", bound: "Value") -> "Value":
+        """Zero in the lanes where `test` is not below `bound`."""
+        below = self.builder.fcmp_ordered("<", test.ir, bound.ir)
+        return Value(self.builder, self.builder.select(below, self.ir, self.like(0.0).ir))
+
+    def pick(self, lanes: Sequence[int], other: "Value | float" = 0.0) -> "Value":
+        """The given lanes of this vector followed by `other`."""
+        mask = ir.Constant(ir.VectorType(_INT32, len(lanes)), list(lanes))
+        return Value(self.builder, self.builder.shuffle_vector(self.ir, self.like(other).ir, mask))
+
+
+class Machine:
+    """Emits loads, stores and loops. Addresses are plain integers."""
+
+    def __init__(self, context: Any, builder: Any) -> None:
+        self._builder = builder
+        self.lanes = 16 if "+avx512f" in context.codegen().magic_tuple()[2] else 8
+        self.registers = 32 if self.lanes == 16 else 16  # NEON's 32 hold 16 such vectors
+
+    def integer(self, value: "Value | int") -> Value:
+        return value if isinstance(value, Value) else Value(self._builder, _INT64(value))
+
+    def zero(self) -> Value:
+        return Value(self._builder, ir.Constant(ir.VectorType(_FLOAT, self.lanes), 0.0))
+
+    def _pointer(self, address: Value, index: "Value | int", item: Any, kind: Any) -> Any:
+        items = self._builder.inttoptr(address.ir, item.as_pointer())
+        return self._builder.bitcast(self._builder.gep(items, [self.integer(index).ir]), kind.as_pointer())
+
+    def address_at(self, addresses: Value, index: "Value | int") -> Value:
+        return Value(self._builder, self._builder.load(self._pointer(addresses, index, _INT64, _INT64)))
+
+    def load(self, address: Value, index: "Value | int", floats: int, lanes: int = 0) -> Value:
+        """Exactly `floats` floats, so a row's end is never overrun; the other lanes are zero."""
+        vector = self._builder.load(self._pointer(address, index, _FLOAT, ir.VectorType(_FLOAT, floats)), align=4)
+        return Value(self._builder, vector).pick([min(lane, floats) for lane in range(lanes or self.lanes)])
+
+    def broadcast(self, address: Value, index: "Value | int") -> Value:
+        return self.load(address, index, 1).pick([0] * self.lanes)
+
+    def store(self, address: Value, index: "Value | int", floats: int, vector: Value) -> None:
+        part = vector.pick(range(floats)).ir
+        self._builder.store(part, self._pointer(address, index, _FLOAT, part.type), align=4)
+
+    def prefetch(self, address: Value, index: int) -> None:
+        pointer = self._pointer(address, index, _FLOAT, ir.IntType(8))
+        signature = ir.FunctionType(ir.VoidType(), [pointer.type, _INT32, _INT32, _INT32])
+        function = cgutils.get_or_insert_function(self._builder.module, signature, "llvm.prefetch.p0")
+        self._builder.call(function, [pointer, _INT32(1), _INT32(3), _INT32(1)])  # to write, keep close, data
+
+    @contextmanager
+    def unless_zero(self, address: Value, index: Value) -> Iterator[None]:
+        value = self._builder.load(self._pointer(address, index, _FLOAT, _FLOAT))
+        with self._builder.if_then(self._builder.fcmp_unordered("!=", value, _FLOAT(0)), likely=True):
+            yield
+
+    def loop(
+        self,
+        start: "Value | int",
+        stop: "Value | int",
+        step: int,
+        body: Callable[..., Sequence[Value] | None],
+        *carried: Value,
+    ) -> Sequence[Value]:
+        """`carried = body(index, *carried)` for each index in the range."""
+        builder = self._builder
+        cells = [cgutils.alloca_once_value(builder, value.ir) for value in carried]
+        bounds = (self.integer(bound).ir for bound in (start, stop, step))
+        with cgutils.for_range_slice(builder, *bounds) as (index, _):
+            results = body(Value(builder, index), *(Value(builder, builder.load(cell)) for cell in cells))
+            for cell, result in zip(cells, results or (), strict=True):
+                builder.store(result.ir, cell)
+        return [Value(builder, builder.load(cell)) for cell in cells]
+
+
+def transposed_sums(vectors: Sequence[Value]) -> Value:
+    """Lane i is the sum of `vectors[i]`'s lanes: one reduction for 8 or 16 dot products."""
+    lanes = vectors[0].ir.type.count
+
+    def fold(level: Sequence[Value], picks: list[int], offset: int) -> list[Value]:
+        pairs = zip(level[::2], level[1::2] or level, strict=True)
+        return [a.pick(picks, b) + a.pick([lane + offset for lane in picks], b) for a, b in pairs]
+
+    # Shuffles within groups of four lanes are the cheapest, so they do most of the work.
+    within = [group + lane for group in range(0, lanes, 4) for lane in (0, 2, lanes, lanes + 2)]
+    level = fold(fold(vectors, within, 1), within, 1)
+    while len(level) * lanes > len(vectors):
+        taken = lanes * min(len(level), 2)
+        level = fold(level, [lane for lane in range(taken) if lane % 8 < 4], 4)
+        lanes = taken // 2
+    return level[0].pick(range(len(vectors)), level[-1])
+
+
+def vector_code(emit: Callable[..., None]) -> Any:
+    """Make `emit(machine, floats, ...)` callable from Numba as `emit(width, ...)`.
+
+    Integers arrive as values, arrays as the address of their data, and None as None.
+    """
+
+    def typer(typing: Any, width: Any, *kinds: Any) -> Any:
+        def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
+            def value(kind: Any, arg: Any) -> Value | None:
+                if isinstance(kind, types.NoneType):
+                    return None
+                if isinstance(kind, types.Array):
+                    return Value(builder, builder.ptrtoint(context.make_array(kind)(context, builder, arg).data, _INT64))
+                return Value(builder, context.cast(builder, arg, kind, types.int64))
+
+            emit(Machine(context, builder), width.floats, *map(value, kinds, cgutils.unpack_tuple(builder, args[1])))
+
+        return types.void(width, types.StarArgTuple.from_types(kinds)), generate
+
+    functools.update_wrapper(typer, emit, assigned=("__name__", "__doc__"), updated=())
+    del typer.__wrapped__  # type: ignore[attr-defined]
+    return intrinsic(typer)

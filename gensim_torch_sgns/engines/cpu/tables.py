@@ -1,0 +1,127 @@
+"""A thread's view of a matrix: shared rows, and private copies of those that it hits often.
+
+Threads that write to the same rows spend their time passing cache lines between cores. So for
+a round of some thousand words a thread checks out its busy rows, and then merges their changes.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numba import uint64
+
+from ...jit import inlined
+from ..replicas import KAPPA, merge_scale, saturation
+
+LINE = 16  # floats in a cache line
+
+
+class Table(NamedTuple):
+    shared: np.ndarray  # (rows, columns)
+    traffic: np.ndarray  # (rows, 2) totals over all merges of a row: pressure, saturation
+    slots: np.ndarray  # (rows,) 0 if shared, else the row of `private`; minus the hits while counting
+    touched: np.ndarray  # the rows counted so far; after check-out, the private ones by slot
+    count: np.ndarray  # (1,) of `touched`
+    private: np.ndarray  # (slots, padded columns)
+    originals: np.ndarray  # the private rows as they were checked out
+    notes: np.ndarray  # (slots, 3) the row's pressure in this round, and its traffic at check-out
+
+
+def aligned_zeros(rows: int, columns: int) -> np.ndarray:
+    """Rows padded to whole cache lines, so that no vector straddles two."""
+    stride = -(-columns // LINE) * LINE
+    floats = np.zeros(rows * stride + LINE, np.float32)
+    start = -floats.ctypes.data // 4 % LINE
+    return floats[start : start + rows * stride].reshape(rows, stride)
+
+
+def padded(matrix: np.ndarray, columns: int) -> np.ndarray:
+    copy = aligned_zeros(len(matrix), columns)
+    copy[:, : matrix.shape[1]] = matrix
+    return copy
+
+
+def new_table(shared: np.ndarray, traffic: np.ndarray, capacity: int) -> Table:
+    rows, columns = shared.shape
+    slots = min(capacity, rows) + 1
+    return Table(
+        shared,
+        traffic,
+        np.zeros(rows, np.int32),
+        np.empty(rows + 1 if capacity else 0, np.int32),
+        np.zeros(1, np.int64),
+        aligned_zeros(slots, columns),
+        aligned_zeros(slots, columns),
+        np.empty((slots, 3)),
+    )
+
+
+@inlined
+def address(table: Table, row: int) -> int:
+    slot = table.slots[uint64(row)]
+    private = np.int64(table.private.ctypes.data) + slot * table.private.strides[0]
+    shared = np.int64(table.shared.ctypes.data) + row * table.shared.strides[0]
+    return private if slot else shared  # type: ignore[return-value]
+
+
+@inlined
+def count_hits(table: Table, row: int, hits: int) -> None:
+    before = table.slots[uint64(row)]
+    table.touched[uint64(table.count[0])] = row
+    table.count[0] += before == 0
+    table.slots[uint64(row)] = before - hits
+
+
+@inlined
+def check_out(table: Table, least_hits: int, pressure_per_hit: float) -> None:
+    taken = 0
+    for place in range(table.count[0]):
+        row = table.touched[place]
+        hits = -table.slots[row]
+        table.slots[row] = 0
+        if hits >= least_hits and taken + 1 < len(table.private):
+            table.touched[taken] = row
+            taken += 1
+            table.slots[row] = taken
+            table.notes[taken, 0] = KAPPA * pressure_per_hit * hits
+    table.count[0] = taken
+    for slot in range(1, taken + 1):
+        row = table.touched[slot - 1]
+        table.notes[slot, 1], table.notes[slot, 2] = table.traffic[row, 0], table.traffic[row, 1]
+        shared, private, original = table.shared[row], table.private[slot], table.originals[slot]
+        for column in range(len(shared)):
+            private[column] = original[column] = shared[column]
+
+
+@inlined
+def announce(table: Table, part: int, parts: int) -> None:
+    """Add this round's pressure to the traffic of the private rows that belong to `part`."""
+    for slot in range(1, table.count[0] + 1):
+        row = table.touched[slot - 1]
+        if _belongs(row, part, parts):
+            table.traffic[row, 0] += table.notes[slot, 0]
+            table.traffic[row, 1] += saturation(table.notes[slot, 0])
+
+
+@inlined
+def merge(table: Table, part: int, parts: int) -> None:
+    """Add the private changes, scaled by all the traffic that their rows have had since check-out."""
+    for slot in range(1, table.count[0] + 1):
+        row = table.touched[slot - 1]
+        if _belongs(row, part, parts):
+            pressure = table.traffic[row, 0] - table.notes[slot, 1]
+            scale = np.float32(merge_scale(pressure, table.traffic[row, 1] - table.notes[slot, 2]))
+            shared, private, original = table.shared[row], table.private[slot], table.originals[slot]
+            for column in range(len(shared)):
+                shared[column] -= scale * (original[column] - private[column])  # keeps a locked -0.0
+
+
+@inlined
+def release(table: Table) -> None:
+    for place in range(table.count[0]):
+        table.slots[table.touched[place]] = 0
+    table.count[0] = 0
+
+
+@inlined
+def _belongs(row: int, part: int, parts: int) -> bool:
+    return parts == 1 or row // 8 % parts == part

@@ -1,0 +1,80 @@
+"""The tree of hierarchical softmax, kept as gensim keeps it: a `code` and a `point` per word."""
+
+import weakref
+from typing import Any
+
+import numpy as np
+from gensim.models import KeyedVectors
+from gensim.models.word2vec import _assign_binary_codes
+
+from .engines.contract import MAX_DEPTH, Tree
+from .vocabulary import counts_of
+
+_MOST_GRAFTED_DEPTH = 64  # each graft lengthens the old paths by one
+
+
+class _Leaves:
+    """All that gensim's tree builder needs of `KeyedVectors`, by row alone."""
+
+    def __init__(self, counts: np.ndarray) -> None:
+        self.index_to_key = np.maximum(counts, 1).tolist()  # counts of zero would string out into a chain
+        self.columns = {name: np.empty(len(counts), object) for name in ("code", "point")}
+        _assign_binary_codes(self)
+
+    def __len__(self) -> int:
+        return len(self.index_to_key)
+
+    def get_vecattr(self, row: int, name: str) -> int:
+        return self.index_to_key[row]
+
+    def set_vecattr(self, row: int, name: str, value: Any) -> None:
+        self.columns[name][row] = np.asarray(value, np.uint8 if name == "code" else np.uint32)
+
+
+def build_tree(vectors: KeyedVectors) -> None:
+    vectors.expandos.update(_Leaves(counts_of(vectors)).columns)
+
+
+def graft_tree(vectors: KeyedVectors, old_words: int) -> bool:
+    """Join the old tree and one of the new words under a new root, so trained nodes keep their meaning.
+
+    Returns False, with nothing changed, if there is no old tree or it has grown too deep.
+    """
+    codes, points = (vectors.expandos.get(name, ())[:old_words] for name in ("code", "point"))
+    if len(codes) < old_words or max(map(len, codes)) >= _MOST_GRAFTED_DEPTH:
+        return False
+    if len(vectors) > old_words:
+        new = _Leaves(counts_of(vectors)[old_words:]).columns
+        root = np.array([len(vectors) - 2], np.uint32)
+        sides = np.array([[0], [1]], np.uint8)
+        paths = [(0, code, point) for code, point in zip(codes, points, strict=True)]
+        paths += [(1, code, point + (old_words - 1)) for code, point in zip(*new.values(), strict=True)]
+        codes, points = np.empty(len(paths), object), np.empty(len(paths), object)
+        for row, (side, code, point) in enumerate(paths):
+            codes[row] = np.concatenate([sides[side], code], dtype=np.uint8, casting="unsafe")
+            points[row] = np.concatenate([root, point], dtype=np.uint32, casting="unsafe")
+        vectors.expandos.update(code=codes, point=points)
+    return True
+
+
+_flattened: "weakref.WeakKeyDictionary[KeyedVectors, tuple[np.ndarray, np.ndarray, Tree]]"
+_flattened = weakref.WeakKeyDictionary()
+
+
+def tree_of(vectors: KeyedVectors) -> Tree:
+    """The paths end to end. They are remembered, so a small call does not pay for a large vocabulary."""
+    codes, points = vectors.expandos.get("code"), vectors.expandos.get("point")
+    if codes is None or points is None or not len(codes) == len(points) == len(vectors):
+        raise ValueError("hs=1, but the vocabulary has no Huffman tree: set hs=1 before build_vocab")
+    known = _flattened.get(vectors)
+    if known is None or known[0] is not codes or known[1] is not points:
+        known = _flattened[vectors] = codes, points, _flatten(codes, points)
+    return known[2]
+
+
+def _flatten(codes: np.ndarray, points: np.ndarray) -> Tree:
+    depths = np.fromiter(map(len, codes), np.int64, len(codes))
+    nodes = np.concatenate(list(points)).astype(np.int32)
+    if depths.max() > MAX_DEPTH or len(nodes) != depths.sum() or not ((nodes >= 0) & (nodes < len(codes))).all():
+        raise ValueError("the words' 'code' and 'point' attributes are not a Huffman tree of this vocabulary")
+    return Tree(np.concatenate([[0], np.cumsum(depths)]), nodes, np.concatenate(list(codes)).astype(np.uint8))

@@ -1,0 +1,69 @@
+"""How this package calls Numba: without the GIL, compiled on first use, cached where possible."""
+
+import contextlib
+import functools
+import hashlib
+import os
+import pickle
+import uuid
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numba
+from numba.core import caching, serialize
+from numba.extending import register_jitable
+
+# Callers allocate, so there is no reference counting in the loops.
+_OPTIONS = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+
+
+def compiled(function: Callable[..., Any]) -> Callable[..., Any]:
+    """A function that Python calls."""
+    dispatcher = numba.njit(function, nogil=True, **_OPTIONS)
+    with contextlib.suppress(RuntimeError):  # no folder is writable: compile in each process
+        cache = caching.FunctionCache(function)
+        cache._cache_file = _CodeFiles(Path(cache.cache_path), function.__name__)
+        dispatcher._cache = cache
+    return dispatcher
+
+
+def inlined(function: Callable[..., Any]) -> Callable[..., Any]:
+    """A step of a compiled function."""
+    return register_jitable(forceinline=True, **_OPTIONS)(function)
+
+
+@functools.cache
+def _sources_digest() -> str:
+    sources = sorted(Path(__file__).parent.rglob("*.py"))
+    texts = (path.read_bytes() for path in sources)
+    return hashlib.sha256(b"".join(text for text in texts if b"jit import" in text or b"numba" in text)).hexdigest()
+
+
+class _CodeFiles:
+    """One file per compiled signature, named by all that the code depends on.
+
+    Numba's own store misses edits to a step in another file, and numbers its files through an
+    index, so that processes compiling at once can be handed each other's code.
+    """
+
+    def __init__(self, folder: Path, name: str) -> None:
+        self._folder, self._name = folder, name
+
+    def _path(self, key: object) -> Path:
+        digest = hashlib.sha256(repr((key, numba.__version__, _sources_digest())).encode())
+        return self._folder / f"{self._name}-{digest.hexdigest()[:24]}.nbc"
+
+    def load(self, key: object) -> object:
+        with contextlib.suppress(OSError, EOFError, pickle.UnpicklingError):
+            return pickle.loads(self._path(key).read_bytes())
+        return None
+
+    def save(self, key: object, code: object) -> None:
+        draft = self._folder / f"{uuid.uuid4().hex}.tmp"
+        try:
+            draft.write_bytes(serialize.dumps(code))
+            os.replace(draft, self._path(key))
+        except OSError:  # a full disk costs only the next process's time
+            with contextlib.suppress(OSError):
+                draft.unlink()

@@ -1,0 +1,70 @@
+"""The values that each parameter may take."""
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+from .threads import usable_cores
+
+# Lowest and highest. A window may be any size, as some use a huge one to mean the whole sentence.
+_RANGES = {
+    "vector_size": (1, 65_536),
+    "window": (1, 2**31 - 1),
+    "negative": (0, 10_000),
+    "epochs": (1, math.inf),
+    "alpha": (0, math.inf),
+    "min_alpha": (0, math.inf),
+    "start_alpha": (0, math.inf),
+    "end_alpha": (0, math.inf),
+    "sample": (0, math.inf),
+    "min_count": (-math.inf, math.inf),
+    "ns_exponent": (-10, 10),
+    "max_vocab_size": (0, math.inf),
+    "max_final_vocab": (1, math.inf),
+    "total_examples": (0, math.inf),
+    "total_words": (0, math.inf),
+    "seed": (0, 2**32 - 1),
+    "workers": (-1, math.inf),
+}
+_OPTIONAL = {"epochs", "sample", "seed", "start_alpha", "end_alpha"}
+_OPTIONAL |= {"max_vocab_size", "max_final_vocab", "total_examples", "total_words"}
+_WHOLE = {"vector_size", "epochs", "seed", "max_final_vocab"}
+_CHOICES = {
+    "objective": ("negative_sampling", "nce"),
+    "noise": ("unigram", "log_uniform"),
+    "progress": (None, True, False),
+    "deterministic": (False, True),
+    "cache_corpus": (False, True),
+    "distributed": (False, True),
+}
+
+
+def check_parameters(values: Mapping[str, Any]) -> None:
+    """Refuse, by name, whichever of these cannot be trained with."""
+    for name, value in values.items():
+        if name in _RANGES and not (value is None and name in _OPTIONAL):
+            _check_number(name, value)
+        elif name in _CHOICES and value not in _CHOICES[name]:
+            raise ValueError(f"{name} must be one of {', '.join(map(repr, _CHOICES[name]))}, not {value!r}")
+    if not int(values.get("workers", 1)):
+        raise ValueError("workers must be at least 1, or -1 for all cores, not 0")
+    for name in ("objective", "noise"):
+        if values.get(name, _CHOICES[name][0]) != _CHOICES[name][0] and not values["negative"]:
+            raise ValueError(f"{name}={values[name]!r} needs negative samples, but negative=0")
+
+
+def worker_count(workers: int) -> int:
+    return usable_cores() if int(workers) == -1 else int(workers)
+
+
+def _check_number(name: str, value: Any) -> None:
+    lowest, highest = _RANGES[name]
+    try:
+        number = float(value)
+    except (TypeError, ValueError):
+        number = math.nan
+    if not math.isfinite(number) or (name in _WHOLE and not hasattr(value, "__index__")):
+        raise ValueError(f"{name} must be a {'whole ' * (name in _WHOLE)}number, not {value!r}")
+    if not lowest <= number <= highest:
+        bound = f"at least {lowest}" if number < lowest else f"at most {highest:,}"
+        raise ValueError(f"{name} must be {bound}, not {value!r}")

@@ -1,0 +1,123 @@
+"""The epoch loop: a corpus's words, in batches, to an engine."""
+
+import time
+from collections.abc import Sequence
+from contextlib import closing
+from queue import SimpleQueue
+from typing import Any
+
+from .callbacks import Checkpoint, TensorBoard
+from .corpus import Corpus
+from .divergence import Probe, are_finite
+from .engines.contract import Batch, Engine
+from .engines.selection import open_engine
+from .epoch import Epoch
+from .job import Job, job_of
+from .progress import Bar
+
+
+def begin_run(model: Any, total_examples: int | None, total_words: int | None) -> None:
+    """The state of a run lives on the model, in builtin values, so any save between epochs can resume."""
+    model.running_training_loss = 0.0
+    model.epoch_losses = []
+    model.unfinished_run = {
+        "total_examples": total_examples,
+        "total_words": total_words,
+        "epochs_done": 0,
+        "raw_words": 0,
+        "effective_words": 0,
+    }
+
+
+class Training:
+    """Finishes the model's `unfinished_run`."""
+
+    def __init__(self, model: Any, corpus: Corpus, callbacks: Sequence[Any], report_delay: float) -> None:
+        self._model, self._corpus, self._callbacks = model, corpus, callbacks
+        self._run = model.unfinished_run
+        self._report_delay = report_delay
+        self._probe: Probe | None = None
+
+    def finish(self) -> tuple[int, int]:
+        model, run, started = self._model, self._run, time.perf_counter() - 1e-5
+        self._notify("on_train_begin")
+        epochs = range(run["epochs_done"], model.epochs)
+        self._bar = Bar(model.progress, "training", model.epochs)
+        with closing(self._bar):
+            if self._callbacks:
+                for epoch in epochs:
+                    self._notify("on_epoch_begin")
+                    self._train(range(epoch, epoch + 1))
+                    self._notify("on_epoch_end")
+            elif epochs:
+                self._train(epochs)
+        model._log_train_end(run["raw_words"], run["effective_words"], time.perf_counter() - started, 0)
+        model.train_count += 1
+        model.unfinished_run = None
+        self._notify("on_train_end")
+        return run["effective_words"], run["raw_words"]
+
+    def _notify(self, event: str) -> None:
+        for callback in self._callbacks:
+            getattr(callback, event)(self._model)
+            if type(callback) not in (Checkpoint, TensorBoard):
+                self._corpus.forget()
+
+    def _train(self, epochs: range) -> None:
+        """Epochs with no callback between them. Everything is read afresh, as one may have changed it."""
+        model = self._model
+        words = self._corpus.prepare(model.wv.key_to_index)
+        job = job_of(model, self._expected_words() if words is None else words)
+        try:
+            with closing(open_engine(job.task, job.weights, model.engine, model.device)) as engine:
+                for number in epochs:
+                    self._train_epoch(engine, job, Epoch(model, self._corpus, job, engine.layout, number))
+        finally:
+            model._clear_post_train()
+        self._check_health(job, is_last=epochs.stop >= model.epochs)
+
+    def _expected_words(self) -> int:
+        model, run = self._model, self._run
+        words, sentences = model.corpus_total_words or 20, model.corpus_total_words and model.corpus_count or 1
+        return int(run["total_words"] or (run["total_examples"] or 0) * words / sentences)
+
+    def _train_epoch(self, engine: Engine, job: Job, epoch: Epoch) -> None:
+        model, run, done = self._model, self._run, epoch.done
+
+        def counts() -> tuple[Any, ...]:
+            return done.sentences, epoch.total_examples, done.raw_words, epoch.total_words, done.effective_words
+
+        def set_probe(batch: Batch) -> None:
+            self._probe = Probe(batch, engine.layout, job.task, job.weights)
+
+        started = time.perf_counter() - 1e-5
+        next_report, loss = started + 1.0, 0.0
+        makers = epoch.makers(None if self._probe else set_probe)
+        with closing(makers), closing(engine.train(makers)) as losses:
+            for batch_loss in losses:
+                loss += batch_loss
+                epoch.count_trained_batch()
+                self._bar.show(run["raw_words"] + done.raw_words, epoch.number + epoch.progress(done))
+                if done.raw_words and (now := time.perf_counter()) >= next_report:
+                    next_report = now + self._report_delay
+                    model._log_progress(None, SimpleQueue(), epoch.number, *counts(), now - started)
+
+        elapsed = time.perf_counter() - started
+        model._log_epoch_end(epoch.number, *counts(), elapsed, self._corpus.is_path)
+        model.total_train_time += elapsed
+        if job.task.compute_loss:
+            model.running_training_loss += loss
+            model.epoch_losses = [*model.epoch_losses, loss / max(done.examples, 1)]
+        run["epochs_done"] = epoch.number + 1
+        run["raw_words"] += done.raw_words
+        run["effective_words"] += done.effective_words
+
+    def _check_health(self, job: Job, is_last: bool) -> None:
+        """The loss is judged at the end only: a run can recover as its learning rate falls."""
+        if job.task.epoch_words >= len(job.weights.inputs) and not are_finite(job.weights):
+            symptom = "the weights are not finite"
+        elif is_last and self._probe and self._probe.has_diverged(job.weights):
+            symptom = "the loss is far above an untrained model's"
+        else:
+            return
+        raise FloatingPointError(f"training diverged: {symptom}. Use a lower alpha than {self._model.alpha:g}")

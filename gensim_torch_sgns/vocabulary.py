@@ -1,0 +1,42 @@
+"""Running gensim's vocabulary code quickly, and rightly for int words."""
+
+from collections.abc import Hashable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+from gensim.models import KeyedVectors
+
+
+class _KeysOnly(KeyedVectors):
+    """Never takes an int word for a row number, as gensim's does, and sets attributes faster."""
+
+    def has_index_for(self, key: Hashable) -> bool:
+        return key in self.key_to_index
+
+    def set_vecattr(self, key: Hashable, attr: str, val: Any) -> None:
+        if len(self.expandos.get(attr, ())) != len(self.index_to_key):
+            self.allocate_vecattrs([attr], [type(val)])
+        self.expandos[attr][self.key_to_index[key]] = val
+
+
+@contextmanager
+def words_as_keys(model: Any) -> Iterator[None]:
+    """For the while, `model.wv` is a view of the same attributes in which every word is a key."""
+    vectors = model.wv
+    model.wv = object.__new__(_KeysOnly)
+    model.wv.__dict__ = vectors.__dict__
+    try:
+        yield
+    finally:
+        model.wv = vectors
+
+
+def counts_of(vectors: KeyedVectors) -> np.ndarray:
+    return vectors.expandos["count"][: len(vectors)] if len(vectors) else np.zeros(0, np.int64)
+
+
+def log_frequencies(vectors: KeyedVectors) -> np.ndarray:
+    """Of each word after subsampling: where NCE's biases start."""
+    kept = np.maximum(counts_of(vectors) * (vectors.expandos["sample_int"] / 2**32), 1)
+    return np.log(kept / kept.sum()).astype(np.float32)
