@@ -79,6 +79,8 @@ class WordPairs:
         if not _is_covered(len(known), len(self.pairs)):
             return None
         first, second, judged = map(list, zip(*known, strict=True))
+        if len(set(judged)) == 1:
+            return None
         cosines = (unit_length(wv.vectors[first]) * unit_length(wv.vectors[second])).sum(axis=1)
         return Score(100 * float(spearmanr(judged, cosines)[0]), len(known), len(self.pairs))
 

@@ -1,0 +1,176 @@
+"""Which runs a comparison makes, and what it takes from each."""
+
+import inspect
+import os
+import warnings
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from importlib.util import find_spec
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import gensim.models
+from tqdm.auto import tqdm
+
+from .. import staging
+from ..word2vec import Word2Vec
+from . import example
+from .inputs import Input, Source, prepare
+from .loss import LossByEpoch, sample_loss
+from .neighbours import agreement
+from .processes import GENSIM, OURS, Trained, train_apart
+from .results import Comparison, Run, Trainer
+from .scores import FileName, Tasks, read_tasks, score
+
+GENSIM_PARAMETERS = inspect.signature(gensim.models.Word2Vec).parameters
+REFUSED = ("sentences", "corpus_file", "callbacks", "distributed")
+
+
+def compare(
+    corpus: Source | None = None,
+    *,
+    seeds: Sequence[int] | None = None,
+    second_seed: bool = True,
+    analogies: FileName | Iterable[FileName] = (),
+    word_pairs: FileName | Iterable[FileName] = (),
+    as_iterable: bool = False,
+    report: FileName | None = None,
+    progress: bool | None = None,
+    **parameters: Any,
+) -> Comparison:
+    """Train our `Word2Vec` and gensim's on `corpus`, each in a fresh process, and measure both.
+
+    Parameters
+    ----------
+    corpus : a file, compressed file, URL, folder or iterable of token lists; by default a Wikipedia sample.
+    seeds : train both once for each of these, and report the means.
+    second_seed : with one seed, train gensim once more to see how far two of its own runs agree.
+    analogies, word_pairs : files in gensim's formats, scored beside the sets that it ships.
+    as_iterable : hand the corpus to both as `sentences=`, not as a plain `corpus_file`.
+    report : write an HTML page here. Its loss curves take one more untimed run of each trainer.
+    progress : show a bar; by default, in a terminal or a notebook.
+    **parameters : the constructor's. Those that gensim lacks go to ours alone.
+    """
+    for name in REFUSED:
+        if parameters.get(name):
+            raise TypeError(f"compare does not take {name}=")
+    if seeds is not None and ("seed" in parameters or not len(seeds)):
+        raise ValueError("give either seed or a list of seeds that is not empty")
+    seeds = [parameters.pop("seed", GENSIM_PARAMETERS["seed"].default)] if seeds is None else list(seeds)
+    # This refuses bad parameters before any work. Given a trim_rule and no corpus, it would log a warning.
+    untrained = Word2Vec(**{name: value for name, value in parameters.items() if name != "trim_rule"})
+    parameters["workers"] = untrained.workers  # gensim would take -1 as none
+    tasks = read_tasks(_files(analogies), _files(word_pairs))
+    if report is not None:
+        if not find_spec("matplotlib"):
+            raise ImportError("the report needs matplotlib: pip install 'gensim-torch-sgns[plot]'")
+        staging.check_writable(report)
+
+    name = os.fspath(corpus) if isinstance(corpus, str | os.PathLike) else type(corpus).__name__
+    if corpus is None:
+        name, corpus, parameters = example.NAME, example.sentences(), example.PARAMETERS | parameters
+    curves = report is not None
+    extra_runs = 2 if curves else int(second_seed and len(seeds) == 1)
+    hidden = None if progress is None else not progress
+    with (
+        TemporaryDirectory(prefix="gensim-torch-sgns-") as folder,
+        tqdm(total=1 + 2 * len(seeds) + extra_runs, unit="run", leave=False, disable=hidden) as bar,
+    ):
+        given = prepare(corpus, Path(folder, "corpus.txt"), as_iterable)
+        comparison = _Experiment(given, parameters, tasks, bar).run(name, seeds, second_seed, curves)
+    if report is not None:
+        from .report import page
+
+        with staging.replacing(report) as temporary:
+            Path(temporary).write_text(page(comparison), encoding="utf-8")
+    return comparison
+
+
+@dataclass
+class _Experiment:
+    given: Input
+    parameters: dict[str, Any]
+    tasks: Tasks
+    bar: tqdm
+    warm_up_seconds: float = 0.0
+    compile_seconds: float = 0.0
+
+    def run(self, name: str, seeds: list[int], second_seed: bool, curves: bool) -> Comparison:
+        # On the corpus itself, as its size helps to choose the code that must be compiled.
+        warm_up = self.train(OURS, "warming up", epochs=1)
+        self.count_as_warm_up(warm_up)
+        words = warm_up.model.corpus_total_words
+        del warm_up
+        runs = [(self.timed(OURS, seed), self.timed(GENSIM, seed)) for seed in seeds]
+        ours, theirs = (Trainer(list(column)) for column in zip(*runs, strict=True))
+
+        # Equal seeds start from equal vectors, so both are held against gensim at another seed.
+        other = theirs.runs[1].wv if len(seeds) > 1 else None
+        if curves:
+            for module, trainer in (OURS, ours), (GENSIM, theirs):
+                callback = LossByEpoch(self.given.sample)
+                watched = self.train(module, "loss by epoch", seed=seeds[0] + 1, callbacks=[callback])
+                trainer.loss_by_epoch.extend(watched.callbacks[0].losses if self.same_loss else ())
+            other = watched.model.wv
+        elif second_seed and other is None:
+            other = self.train(GENSIM, "gensim's second seed", seed=seeds[0] + 1).model.wv
+        return Comparison(
+            corpus=name,
+            words=words,
+            way_in=self.given.way_in,
+            parameters=self.parameters,
+            ours=ours,
+            gensim=theirs,
+            warm_up_seconds=self.warm_up_seconds,
+            compile_seconds=self.compile_seconds,
+            agreement=agreement(ours.wv, theirs.wv if other is None else other),
+            gensim_agreement=None if other is None else agreement(theirs.wv, other),
+            not_covered=[task for task in self.tasks if task not in theirs.scores],
+        )
+
+    @property
+    def same_loss(self) -> bool:
+        """With another objective or noise, our weights do not aim at gensim's loss."""
+        asked = self.parameters.get("objective", "negative_sampling"), self.parameters.get("noise", "unigram")
+        return asked == ("negative_sampling", "unigram")
+
+    def count_as_warm_up(self, trained: Trained) -> None:
+        self.warm_up_seconds += trained.seconds
+        self.compile_seconds += trained.compile_seconds
+
+    def timed(self, module: str, seed: int) -> Run:
+        trained = self.train(module, f"timing {module}", seed=seed)
+        if trained.compile_seconds:  # the full job took a path that one epoch did not
+            self.count_as_warm_up(trained)
+            self.bar.update(-1)
+            trained = self.train(module, f"timing {module}", seed=seed)
+        if trained.compile_seconds:
+            warnings.warn(
+                f"our time includes {trained.compile_seconds:.1f} s of compiling that Numba did not cache; "
+                "NUMBA_CACHE_DIR can name a writable folder",
+                stacklevel=1,
+            )
+        model = trained.model
+        return Run(
+            seed=seed,
+            seconds=trained.seconds,
+            words_per_second=model.corpus_total_words * model.epochs / trained.seconds,
+            peak_memory=trained.peak_memory,
+            loss=sample_loss(model, self.given.sample) if self.same_loss else None,
+            scores=score(model.wv, self.tasks),
+            wv=model.wv,
+        )
+
+    def train(self, module: str, purpose: str, **changes: Any) -> Trained:
+        arguments = self.parameters | changes | {self.given.way_in: self.given.source, "progress": False}
+        if module == GENSIM:
+            arguments = {name: value for name, value in arguments.items() if name in GENSIM_PARAMETERS}
+        self.bar.set_description(purpose)
+        trained = train_apart(module, arguments)
+        self.bar.update()
+        return trained
+
+
+def _files(files: FileName | Iterable[FileName]) -> Iterable[FileName]:
+    return [files] if isinstance(files, str | os.PathLike) else files

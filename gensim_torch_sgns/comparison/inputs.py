@@ -1,0 +1,83 @@
+"""Put a corpus in the form that both trainers get, and keep a sample of it for the loss."""
+
+import os
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from numbers import Integral
+from pathlib import Path
+from typing import Any
+
+from gensim.models.word2vec import MAX_WORDS_IN_BATCH, LineSentence, PathLineSentences
+
+from ..corpus import Corpus, check_source
+from .scores import FileName
+
+Source = FileName | Iterable[Iterable[Any]]
+
+SAMPLE_WORDS = 400_000
+SAMPLE_PIECE = 1_000
+
+
+@dataclass(frozen=True)
+class Input:
+    way_in: str  # the constructor's argument
+    source: Any
+    sample: list[list[Any]]
+
+
+def way_in(corpus: Source) -> dict[str, Any]:
+    """The constructor's argument for a file, URL, folder or iterable."""
+    if not isinstance(corpus, str | os.PathLike):
+        return {"sentences": corpus}
+    path = os.path.expanduser(corpus)
+    return {"sentences": PathLineSentences(path)} if os.path.isdir(path) else {"corpus_file": path}
+
+
+def prepare(corpus: Source, clean_file: Path, as_iterable: bool) -> Input:
+    """gensim is fastest on a `corpus_file`, and reads one rightly only if it is plain and single-spaced."""
+    given = way_in(corpus)
+    iterable, path = given.get("sentences"), given.get("corpus_file")
+    check_source(iterable, path, passes=1)
+    if not as_iterable and _write(_read(iterable, path), clean_file):
+        return Input("corpus_file", str(clean_file), _sample(_read(None, clean_file)))
+    if isinstance(iterable, Iterator):
+        raise TypeError("both trainers must iterate this corpus, so it cannot be a generator: pass a list")
+    return Input(
+        "sentences", iterable if path is None else LineSentence(path), _sample(_read(iterable, path))
+    )
+
+
+def _read(iterable: Any, path: FileName | None) -> Iterator[list[Any]]:
+    return Corpus(iterable, path, threads=0).sentences()
+
+
+def _write(sentences: Iterable[list[Any]], path: Path) -> bool:
+    """False if some token would not come back from a file as itself, or as its digits."""
+    with open(path, "w", encoding="utf-8", newline="\n") as file:
+        for piece in _pieces(sentences, MAX_WORDS_IN_BATCH):
+            words = list(map(str, piece))
+            line = " ".join(words)
+            if line.split() != words or not all(issubclass(t, str | Integral) for t in set(map(type, piece))):
+                return False
+            file.write(line + "\n")
+    return True
+
+
+def _sample(sentences: Iterable[list[Any]]) -> list[list[Any]]:
+    """Evenly spaced pieces of a corpus whose length is not known."""
+    kept: list[list[Any]] = []
+    words, stride = 0, 1
+    for number, piece in enumerate(_pieces(sentences, SAMPLE_PIECE)):
+        if number % stride == 0:
+            kept.append(piece)
+            words += len(piece)
+            if words > SAMPLE_WORDS:
+                kept, stride = kept[::2], 2 * stride
+                words = sum(map(len, kept))
+    return kept
+
+
+def _pieces(sentences: Iterable[list[Any]], longest: int) -> Iterator[list[Any]]:
+    for sentence in sentences:
+        for start in range(0, len(sentence), longest):
+            yield sentence[start : start + longest]
