@@ -1,0 +1,72 @@
+"""The `gensim-torch-sgns` command. Whatever goes wrong ends in one line and a non-zero status."""
+
+import argparse
+import logging
+import sys
+import warnings
+from collections.abc import Sequence
+from typing import NoReturn
+
+PROGRAM = "gensim-torch-sgns"
+FAILED, MISUSED, INTERRUPTED = 1, 2, 130
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    try:
+        options = _parser().parse_args(argv)
+        if options.verbose:
+            logging.basicConfig(level=logging.INFO, format="%(asctime)s %(levelname)s %(message)s")
+        with warnings.catch_warnings():
+            warnings.showwarning = lambda message, *_: _say(f"warning: {message}")
+            options.run(options)
+    except KeyboardInterrupt:
+        _say("interrupted")
+        return INTERRUPTED
+    except Exception as error:
+        logging.getLogger(__name__).info("the error in full", exc_info=True)
+        _say(f"error: {_cause(error)}")
+        return FAILED
+    return 0
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        _say(f"error: {message} (see {self.prog} --help)")
+        raise SystemExit(MISUSED)
+
+
+def _parser() -> argparse.ArgumentParser:
+    from . import compare, train  # here, so that Ctrl-C during their imports is caught too
+
+    parser = _Parser(prog=PROGRAM, description="Train word2vec models that gensim opens, quickly.")
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+    for name, module in ("train", train), ("compare", compare):
+        command = commands.add_parser(
+            name,
+            help=module.__doc__,
+            description=module.__doc__,
+            usage="%(prog)s [CORPUS] [options]",
+            allow_abbrev=False,
+        )
+        command.add_argument(
+            "corpus",
+            nargs="?",
+            metavar="CORPUS",
+            help="UTF-8 text, a sentence a line: a file, compressed file, URL or folder "
+            "(default: a Wikipedia sample that gensim ships)",
+        )
+        command.add_argument("-v", "--verbose", action="store_true", help="show the log, and errors in full")
+        module.add_arguments(command)
+        command.set_defaults(run=module.run)
+    return parser
+
+
+def _cause(error: Exception) -> str:
+    if isinstance(error, OSError) and error.filename and error.strerror:
+        return f"{error.filename}: {error.strerror}"
+    return str(error) or type(error).__name__
+
+
+def _say(message: str) -> None:
+    line = "".join(c if c.isprintable() else ascii(c)[1:-1] for c in " ".join(message.split()))
+    print(f"{PROGRAM}: {line}", file=sys.stderr)

@@ -1,0 +1,74 @@
+"""The constructor's parameters as flags, read from its signature."""
+
+import argparse
+import inspect
+from collections.abc import Container
+from typing import Any
+
+from ..word2vec import Word2Vec
+
+NOT_FLAGS = ("sentences", "corpus_file", "hashfxn", "trim_rule", "callbacks")
+DEFAULTS = {
+    name: parameter.default
+    for name, parameter in inspect.signature(Word2Vec).parameters.items()
+    if name not in NOT_FLAGS
+}
+TYPES_OF_NONE = {"max_vocab_size": int, "max_final_vocab": int, "comment": str, "progress": bool}
+
+HELP = {
+    "vector_size": "numbers in a vector",
+    "alpha": "learning rate at the start",
+    "window": "context words on each side",
+    "min_count": "leave out rarer words",
+    "max_vocab_size": "prune rare words while counting, to stay under this many",
+    "sample": "thin out words more frequent than this; 0 keeps all",
+    "seed": "seed of every random choice",
+    "workers": "threads; -1 takes all cores",
+    "min_alpha": "learning rate at the end",
+    "sg": "1 for skip-gram, 0 for CBOW",
+    "hs": "1 for hierarchical softmax",
+    "negative": "noise words for each example; 0 for none",
+    "ns_exponent": "power of the counts in the noise distribution",
+    "cbow_mean": "1 averages the context, 0 sums it",
+    "epochs": "passes over the corpus",
+    "null_word": "1 adds gensim's padding word",
+    "sorted_vocab": "1 orders the words by count",
+    "batch_words": "accepted, as in gensim",
+    "compute_loss": "keep each epoch's loss",
+    "comment": "a note kept in the model",
+    "max_final_vocab": "keep at most this many words",
+    "shrink_windows": "draw each window's width at random",
+    "device": "auto, cpu, cuda or any other torch device",
+    "engine": "auto, numba, torch or triton",
+    "progress": "show a bar; by default, on long jobs in a terminal",
+    "deterministic": "give identical vectors for the same seed, with any workers",
+    "cache_corpus": "read the corpus only once",
+    "distributed": "train one model across the processes of torchrun",
+    "objective": "negative_sampling or nce",
+    "noise": "unigram or log_uniform",
+}
+
+
+def add_parameters(parser: argparse.ArgumentParser, without: Container[str] = ()) -> None:
+    group = parser.add_argument_group("parameters of Word2Vec")
+    for name, default in DEFAULTS.items():
+        if name in without:
+            continue
+        kind = TYPES_OF_NONE[name] if default is None else type(default)
+        how: dict[str, Any] = {"dest": name, "default": argparse.SUPPRESS}
+        if kind is bool:
+            how["action"] = argparse.BooleanOptionalAction
+        else:
+            how |= {"type": kind, "metavar": {int: "N", float: "X", str: "TEXT"}[kind]}
+        explanation = HELP[name] if default is None else f"{HELP[name]} (default: {default})"
+        group.add_argument(flag(name), help=explanation, **how)
+        if "_" in name:
+            group.add_argument(f"--{name}", help=argparse.SUPPRESS, **how)
+
+
+def given_parameters(options: argparse.Namespace) -> dict[str, Any]:
+    return {name: value for name, value in vars(options).items() if name in DEFAULTS}
+
+
+def flag(name: str) -> str:
+    return "--" + name.replace("_", "-")

@@ -1,0 +1,122 @@
+"""Train a model on a corpus, save it, and show a few words' neighbours."""
+
+import argparse
+import os
+import time
+from typing import Any
+
+from gensim.models import KeyedVectors
+
+from .. import staging
+from ..callbacks import Checkpoint, TensorBoard
+from ..comparison import example
+from ..comparison.inputs import way_in
+from ..comparison.neighbours import printable, telling_words
+from ..parameters import worker_count
+from ..word2vec import Word2Vec
+from . import flags, outputs
+
+MACHINE_OPTIONS = ("device", "engine", "progress", "distributed")  # a checkpoint holds none of these
+SHOWN_WORDS = 5
+SHOWN_NEIGHBOURS = 6
+LONGEST_SHOWN = 40
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("-o", "--output", metavar="OUT", help="where to save; needed with a CORPUS")
+    parser.add_argument(
+        "--format",
+        choices=outputs.FORMATS,
+        help="a whole model, KeyedVectors, or word2vec's text or binary "
+        "(default: kv for .kv, text for .txt and .vec, binary for .bin, else model)",
+    )
+    parser.add_argument("--checkpoint", metavar="PATH", help="save the run here after each epoch")
+    parser.add_argument("--resume", action="store_true", help="finish the run in --checkpoint")
+    parser.add_argument("--tensorboard", metavar="DIR", help="log the run here for TensorBoard")
+    flags.add_parameters(parser)
+
+
+def run(options: argparse.Namespace) -> None:
+    parameters = flags.given_parameters(options)
+    leads = not parameters.get("distributed") or os.environ.get("RANK", "0") == "0"
+    format = options.format or outputs.format_of(options.output or "")
+    _check_options(options)
+    if leads:
+        _check_outputs(options)
+    callbacks: list[Any] = []
+    if options.tensorboard:
+        callbacks.append(TensorBoard(options.tensorboard))
+    if options.checkpoint:
+        callbacks.append(Checkpoint(options.checkpoint))
+
+    source = way_in(example.sentences() if options.corpus is None else options.corpus)
+    start = time.perf_counter()
+    if options.resume:
+        model = _load_checkpoint(options.checkpoint, parameters)
+        outputs.check_format(model.wv, format)  # words read from a file always fit; a checkpoint's may not
+        model.resume(**source, callbacks=callbacks)
+    else:
+        defaults = example.PARAMETERS if options.corpus is None else {}
+        model = Word2Vec(**source, **defaults | parameters, callbacks=callbacks)
+    seconds = time.perf_counter() - start
+
+    if leads:
+        if options.output:
+            outputs.write(model, options.output, format)
+        _show_result(model, options, seconds)
+
+
+def _check_options(options: argparse.Namespace) -> None:
+    if options.corpus is not None and not options.output:
+        raise ValueError("say where to save the model, with -o OUT")
+    if options.resume and not (options.checkpoint and options.corpus):
+        raise ValueError("--resume needs the run's CORPUS and its --checkpoint PATH")
+
+
+def _check_outputs(options: argparse.Namespace) -> None:
+    outputs.check_apart(options.output, "the checkpoint", options.checkpoint)
+    for path in options.output, options.checkpoint, options.tensorboard:
+        outputs.check_apart(path, "the corpus", options.corpus)
+    for path in filter(None, (options.output, options.checkpoint)):
+        staging.check_writable(path)
+    if options.checkpoint and not options.resume and os.path.exists(options.checkpoint):
+        raise ValueError(f"{options.checkpoint} exists: add --resume to finish its run, or remove it")
+    if options.tensorboard and staging.local_file(options.tensorboard):
+        os.makedirs(options.tensorboard, exist_ok=True)
+        staging.check_writable(os.path.join(options.tensorboard, "events"))
+
+
+def _load_checkpoint(path: str, parameters: dict[str, Any]) -> Word2Vec:
+    try:
+        model = Word2Vec.load(path)
+    except OSError:
+        raise
+    except Exception as error:
+        raise ValueError(f"{path} is not a checkpoint: {error}") from error
+    for name, value in parameters.items():
+        if name in MACHINE_OPTIONS:
+            setattr(model, name, value)
+        elif getattr(model, name) != (worker_count(value) if name == "workers" else value):
+            raise ValueError(
+                f"{flags.flag(name)} contradicts {path}, which has {name}={getattr(model, name)!r}"
+            )
+    return model
+
+
+def _show_result(model: Word2Vec, options: argparse.Namespace, seconds: float) -> None:
+    outputs.show(
+        f"Trained {len(model.wv):,} vectors on {printable(options.corpus or example.NAME)} "
+        f"({model.corpus_total_words:,} words) in {seconds:.1f} s."
+    )
+    if model.epoch_losses:
+        outputs.show("Loss by epoch: " + ", ".join(f"{loss:.3f}" for loss in model.epoch_losses))
+    chosen = [word for word in example.WORDS if word in model.wv] if options.corpus is None else []
+    for word in chosen or telling_words(model.wv, SHOWN_WORDS):
+        outputs.show(_neighbour_line(model.wv, word))
+    outputs.show(f"Saved {printable(options.output)}." if options.output else "Add -o OUT to save the model.")
+
+
+def _neighbour_line(wv: KeyedVectors, word: Any) -> str:
+    nearest = [near for near, _ in wv.most_similar([(word, 1.0)], topn=SHOWN_NEIGHBOURS)]
+    first, *rest = (printable(token)[:LONGEST_SHOWN] for token in [word, *nearest])
+    return f"  {first + ':':<12} {', '.join(rest)}"
