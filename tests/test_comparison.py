@@ -184,6 +184,11 @@ def test_a_trainers_error_reaches_the_caller():
         compare([["too", "rare"]])
 
 
+def test_an_error_in_one_of_gensims_threads_does_not_hang():
+    with pytest.raises(RuntimeError, match="gensim's own trainer failed"):
+        train_apart(GENSIM, {"sentences": [["only"] * 9], "hs": 1, "sample": 0})
+
+
 def test_a_script_needs_no_main_guard(tmp_path):
     (tmp_path / "script.py").write_text(
         "import json\n"
@@ -221,7 +226,9 @@ def reported(tmp_path_factory):
     pairs = [(decorate("t0w0"), decorate(f"t{n % 2}w{n}"), 1 - n % 2) for n in range(1, 12)]
     (folder / "mine.tsv").write_text("".join(f"{a}\t{b}\t{same}\n" for a, b, same in pairs), "utf-8")
     files = {"word_pairs": folder / "mine.tsv", "report": folder / "report.html"}
-    comparison = compare(topical_sentences(decorate), **files, sg=1, sample=0, epochs=3, engine="numba")
+    comparison = compare(
+        topical_sentences(decorate), **files, sg=1, sample=0, epochs=3, workers=1, engine="numba"
+    )
     return comparison, Page(files["report"].read_text("utf-8"))
 
 

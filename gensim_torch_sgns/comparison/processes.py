@@ -26,7 +26,7 @@ class Trained:
 
 
 def train_apart(module: str, arguments: dict[str, Any]) -> Trained:
-    """Call `module.Word2Vec(**arguments)` in a new interpreter; what it raises is raised here."""
+    """Call `module.Word2Vec(**arguments)` in a new interpreter. An error there is an error here."""
     with TemporaryDirectory(prefix="gensim-torch-sgns-") as name:
         folder = Path(name)
         with open(folder / "job", "wb") as job:
@@ -38,5 +38,7 @@ def train_apart(module: str, arguments: dict[str, Any]) -> Trained:
             raise RuntimeError(f"{module}.Word2Vec ended with status {process.returncode}. {last_words}")
         outcome = pickle.loads((folder / "outcome").read_bytes())
         if isinstance(outcome, Exception):
+            if module == GENSIM:
+                raise RuntimeError(f"gensim's own trainer failed: {outcome!r}") from outcome
             raise outcome
         return Trained(Word2Vec.load(str(folder / "model")), **outcome)

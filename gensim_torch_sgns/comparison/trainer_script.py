@@ -5,8 +5,10 @@ It is run by its path and imports nothing from this package, so that gensim's pr
 
 import ctypes
 import importlib
+import os
 import pickle
 import sys
+import threading
 import time
 from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
@@ -66,10 +68,15 @@ def train(folder: Path) -> dict[str, Any]:
     return measured
 
 
+def leave(folder: Path, outcome: object) -> None:
+    (folder / "outcome").write_bytes(pickle.dumps(outcome))
+    os._exit(0)  # whatever threads are still waiting
+
+
 if __name__ == "__main__":
     folder = Path(sys.argv[1])
+    threading.excepthook = lambda failure: leave(folder, failure.exc_value)  # gensim would wait forever
     try:
-        outcome: object = train(folder)
+        leave(folder, train(folder))
     except Exception as error:
-        outcome = error
-    (folder / "outcome").write_bytes(pickle.dumps(outcome))
+        leave(folder, error)

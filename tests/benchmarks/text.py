@@ -8,8 +8,6 @@ import ast
 
 from gensim.models.word2vec import LineSentence
 
-from gensim_torch_sgns import compare
-
 MODES = {
     "sg": {"sg": 1},
     "cbow": {"sg": 0},
@@ -45,6 +43,8 @@ def add_common_arguments(parser, modes):
 
 def comparisons(corpus, options, **more):
     """One comparison for each mode, with no run that is not timed but the warm-up."""
+    from gensim_torch_sgns import compare  # not at the top: gensim's process imports `Stream` from here
+
     for mode in options.modes:
         parameters = MODES[mode] | {"workers": options.workers} | dict(options.set)
         yield compare(corpus, seeds=options.seeds, second_seed=False, **parameters, **more)
