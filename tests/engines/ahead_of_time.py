@@ -16,8 +16,8 @@ from triton.backends.compiler import GPUTarget
 from triton.compiler import ASTSource, make_backend
 from triton.runtime.jit import create_function_from_signature
 
-from gensim_torch_sgns.engines.gpu.kernel import train_lanes
 from gensim_torch_sgns.engines.gpu.cutting import measure
+from gensim_torch_sgns.engines.gpu.kernel import train_lanes
 from gensim_torch_sgns.engines.gpu.triton_engine import TritonEngine
 
 from .cases import Case

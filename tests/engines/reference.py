@@ -6,7 +6,7 @@ import numpy as np
 import torch
 
 from gensim_torch_sgns.engines.contract import CUTOFF
-from gensim_torch_sgns.engines.gpu.damping import MAX_STRIDE
+from gensim_torch_sgns.engines.gpu.damping import FULL_HITS, LEAST_NEGATIVES, MAX_STRIDE, MOST_SHARERS
 from gensim_torch_sgns.engines.gpu.lanes import TILE
 from gensim_torch_sgns.nn import Embeddings, losses
 
@@ -57,9 +57,9 @@ class Replay:
         self.model.zero_grad()
         loss = self.loss(*zip(*examples, strict=True))
         loss.backward()
-        hits = self.hits(step.in_flight)
+        hits, stride = self.hits(step.in_flight), min(MAX_STRIDE, FULL_HITS * self.batch.alpha)
         for name, table in self.model.named_parameters():
-            rates = (MAX_STRIDE / torch.tensor(hits["outputs" if name == "biases" else name])).clamp(
+            rates = (stride / torch.tensor(hits["outputs" if name == "biases" else name])).clamp(
                 max=self.batch.alpha
             )
             rates *= self.locks if name == "inputs" else 1
@@ -109,14 +109,15 @@ class Replay:
             targets = 0
             if self.task.negative:
                 word, negatives = self.batch.words[centre], self.negatives(centre)
+                counted = max(self.task.negative, LEAST_NEGATIVES)
                 hits["outputs"][word] += 1
-                np.add.at(hits["outputs"], negatives[negatives != word], self.negative_weight)
-                targets += 1 + self.task.negative
+                np.add.at(hits["outputs"], negatives[negatives != word], counted / len(negatives))
+                targets += 1 + counted
             if self.task.tree:
                 path = self.task.tree.nodes[self.path(centre)]
                 hits["nodes"][path] += 1
                 targets += len(path)
-            np.add.at(hits["inputs"], window, targets / len(window))
+            np.add.at(hits["inputs"], window, targets / min(len(window), MOST_SHARERS))
         return hits
 
     def negatives(self, centre):

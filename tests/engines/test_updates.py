@@ -92,6 +92,7 @@ def test_the_longest_vectors_of_the_kernel(engine, device):
         sentence_length=st.sampled_from([1, 3, 50]),
         epoch_words=st.sampled_from([1, THREE_LANES]),
         logit_spread=st.just(0.1),
+        alpha=st.sampled_from([0.002, 0.05]),
     )
 )
 def test_batches_of_any_shape_are_cut_rightly(case):

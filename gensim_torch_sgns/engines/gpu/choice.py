@@ -7,16 +7,13 @@ import torch
 from ..contract import Engine, Task, Weights
 from .devices import find_device, free_bytes
 from .self_check import kernel_fault
-from .tile_engine import TABLES
 from .torch_engine import TorchEngine
 
 logger = logging.getLogger(__name__)
 
 CPU = torch.device("cpu")
 WORKING_BYTES = 2**29  # room for queued batches and a step's intermediates
-MAX_KERNEL_SIZE = (
-    1024  # longer vectors keep torch's matrix products busy, and the kernel's scratch out of cache
-)
+MAX_KERNEL_SIZE = 1024  # the kernel's scratch grows with the size, and torch's overhead matters less
 
 
 def checked_device(engine: str, device: object, deterministic: bool) -> torch.device:
@@ -26,8 +23,8 @@ def checked_device(engine: str, device: object, deterministic: bool) -> torch.de
         _check_triton(found, deterministic)
     if deterministic and found.type not in ("cpu", "cuda"):
         raise ValueError(
-            f"deterministic=True, which workers=1 implies, needs ordered sums, and torch has none on {found.type}: "
-            "use device='cpu', or more workers"
+            "deterministic=True, which workers=1 implies, needs ordered sums, which are known to work "
+            f"only on a CPU and with CUDA, not on {found.type}: use device='cpu', or more workers"
         )
     return found
 
@@ -54,6 +51,7 @@ def open_engine(task: Task, weights: Weights, engine: str, device: object) -> En
 
 def _automatic_device() -> torch.device:
     if not torch.cuda.is_available():
+        logger.info("torch %s finds no CUDA GPU", torch.__version__)
         return CPU
     try:
         return find_device("cuda")
@@ -80,16 +78,10 @@ def _check_triton(device: torch.device, deterministic: bool) -> None:
 
 
 def _shortage(weights: Weights, device: torch.device) -> str | None:
-    tables = (getattr(weights, name) for name in TABLES)
-    needed, free = (
-        WORKING_BYTES + sum(table.nbytes for table in tables if table is not None),
-        free_bytes(device),
-    )
-    return (
-        f"the model needs {needed / 1e9:.1f} GB and {device} has {free / 1e9:.1f} GB free"
-        if needed > free
-        else None
-    )
+    needed = WORKING_BYTES + sum(array.nbytes for array in weights if array is not None)
+    if needed <= (free := free_bytes(device)):
+        return None
+    return f"the model needs {needed / 1e9:.1f} GB and {device} has {free / 1e9:.1f} GB free"
 
 
 def _kernel_suits(task: Task, weights: Weights, device: torch.device) -> bool:

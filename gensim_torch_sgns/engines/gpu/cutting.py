@@ -7,7 +7,7 @@ from numba import uint64
 
 from ...jit import compiled, inlined
 from ..contract import Batch, Task, Tree, Weights
-from .damping import damp
+from .damping import LEAST_NEGATIVES, MOST_SHARERS, damp
 from .lanes import TILE, lanes_for, round_up
 from .tiles import CENTRES, RATE, ROW, WEIGHT, Tiles, Widths
 
@@ -130,14 +130,14 @@ def _count_hits(
     """In skip-gram each context meets each target. In CBOW the window meets it once, and shares the hit."""
     offsets, context_hits = rule.tree.offsets, scratch.context_hits
     for centre in range(len(centres)):
-        context_hits[centre] = rule.negative + 1 if rule.negative else 0
+        context_hits[centre] = 1 + max(rule.negative, LEAST_NEGATIVES) if rule.negative else 0
     if len(offsets):
         for centre, word in enumerate(centres):
             context_hits[centre] += offsets[word + 1] - offsets[word]
     for centre in range(len(centres)):
-        contexts = np.int32(stops[centre] - starts[centre] - 1)
+        contexts = stops[centre] - starts[centre] - 1
         scratch.target_hits[centre] = contexts if rule.skip_gram else min(contexts, 1)
-        context_hits[centre] /= np.float32(1 if rule.skip_gram else max(contexts, 1))
+        context_hits[centre] /= np.float32(1 if rule.skip_gram else min(max(contexts, 1), MOST_SHARERS))
 
 
 @inlined
@@ -178,12 +178,13 @@ def _place_outputs(
             everyone |= 1 << centre
             total += scratch.target_hits[centre]
     weight = np.float32(negative / len(negatives))
+    share = np.float32(max(negative, LEAST_NEGATIVES) / len(negatives))
     for number, word in enumerate(negatives):
         slot, twin = uint64(free + number), scratch.slot_of[uint64(2 * word)]
         is_centre = (start <= twin) & (twin < free) & (tile.rows[twin] == word)
         tile.rows[slot], tile.weights[slot] = word, -weight
         tile.members[slot] = everyone ^ tile.members[twin] * is_centre
-        tile.hits[slot] = (total - tile.hits[twin] * is_centre) * weight
+        tile.hits[slot] = (total - tile.hits[twin] * is_centre) * share
 
 
 @inlined
@@ -198,7 +199,7 @@ def _place_nodes(tile: Tile, start: int, centres: np.ndarray, tree: Tree, scratc
 
 @inlined
 def _join(tile: Tile, start: int, free: int, row: int, code: int, centre: int, scratch: Scratch) -> int:
-    """Add `centre` to the slot of `row` with the label 1 - `code`, or to the `free` one. Gives the next free."""
+    """Add `centre` to the slot of `row` with the label 1 - `code`, or the `free` one. Gives the next free."""
     key, weight = uint64(2 * row + code), np.float32(1 - 2 * np.int32(code))
     last = scratch.slot_of[key]
     known = (start <= last) & (last < free) & (tile.rows[last] == row) & (tile.weights[last] == weight)

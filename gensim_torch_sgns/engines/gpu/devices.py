@@ -18,7 +18,7 @@ def find_device(name: Any) -> torch.device:
     try:
         if device.type == "cuda":
             device = _cuda_device(device.index)
-        torch.ones(1, device=device).item()
+        _try_out(device)
     except Exception as error:  # each kind of device fails in its own way
         reason = str(error).partition("\n")[0]
         raise RuntimeError(f"device={name!r} is not available: {reason}") from error
@@ -41,3 +41,7 @@ def _cuda_device(index: int | None) -> torch.device:
     if index >= count:
         raise RuntimeError(f"the last GPU is cuda:{count - 1}")
     return torch.device("cuda", index)
+
+
+def _try_out(device: torch.device) -> None:
+    torch.ones(1, device=device).item()

@@ -14,6 +14,7 @@ from .cutting import cut, measure
 from .tiles import Widths
 
 QUEUED_BATCHES = 4  # on the device; more would only cost memory and delay an interrupt
+MAX_FEEDERS = 12  # each keeps two batches of pinned memory
 
 Feed = Generator[tuple[Tensor, Widths], None, None]
 
@@ -30,7 +31,7 @@ def feed(makers: Iterable[Callable[[], Batch]], task: Task, weights: Weights, de
         cut(batch, task, weights, tiles.widths, slots.numpy())
         return slots, tiles.widths
 
-    with closing(ordered_map(prepare, makers, task.workers)) as prepared:
+    with closing(ordered_map(prepare, makers, min(task.workers, MAX_FEEDERS))) as prepared:
         if cuda:
             yield from _copy_aside(prepared, device)
         else:
@@ -46,7 +47,8 @@ def _copy_aside(prepared: Feed, device: torch.device) -> Feed:
         working.wait_stream(copying)
         slots.record_stream(working)  # or a later copy could take this memory while it is being read
         yield slots, widths
-        queued.append(working.record_event())
+        queued.append(torch.cuda.Event(blocking=True))  # sleeps, and leaves the core to a feeder
+        queued[-1].record(working)
         if len(queued) > QUEUED_BATCHES:
             queued.popleft().synchronize()
 

@@ -12,7 +12,7 @@ from .torch_engine import TorchEngine
 
 LEVELS = 7
 WORDS = 2**LEVELS
-TOLERANCE = 0.02  # of the changes' norm; tensor cores keep 10 bits of each factor, which costs about 0.002
+TOLERANCE = 0.02  # of the changes' norm: tensor cores keep 10 bits of each factor
 
 
 def kernel_fault(task: Task, size: int, device: torch.device) -> str | None:
@@ -44,7 +44,7 @@ def _fault(
         log_noise=np.linspace(-1, 0, WORDS, dtype=np.float32) if nce else None,
         compute_loss=loss,
     )
-    expected = _outcome(TorchEngine, task, size, device)
+    expected = _outcome(TorchEngine, task, size, torch.device("cpu"))
     try:
         from .triton_engine import TritonEngine
 

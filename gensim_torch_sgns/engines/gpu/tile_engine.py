@@ -14,8 +14,6 @@ from .feeding import feed
 from .lanes import layout_for
 from .tiles import Widths
 
-TABLES = ("inputs", "outputs", "biases", "nodes")
-
 
 class TileEngine(ABC):
     """Trains `model`, whose parameters are the arrays of `weights` on a CPU, and copies of them elsewhere."""
@@ -23,13 +21,14 @@ class TileEngine(ABC):
     def __init__(self, task: Task, weights: Weights, device: torch.device) -> None:
         self.task, self.weights, self.device = task, weights, device
         self.layout = layout_for(task)
-        tables = {name: self._upload(getattr(weights, name)) for name in TABLES}
-        self.model = Embeddings(**tables).requires_grad_(False)
+        inputs = torch.from_numpy(weights.inputs).to(device)
+        targets = map(self._upload, (weights.outputs, weights.biases, weights.nodes))
+        self.model = Embeddings(inputs, *targets).requires_grad_(False)
         self.log_noise = self._upload(task.log_noise)
 
     @abstractmethod
     def apply(self, slots: Tensor, widths: Widths, losses: Tensor) -> None:
-        """Queue the steps of `slots`, and add each lane's loss to `losses` if the task asks for it."""
+        """Queue the steps of `slots`. If the task asks, each lane's loss goes in `losses`, which is zeros."""
 
     def train(self, makers: Iterable[Callable[[], Batch]]) -> Generator[float, None, None]:
         # Reading a loss would stall the device, so each batch yields late, and the last yields them all.
@@ -59,7 +58,7 @@ class TileEngine(ABC):
         # Emptied in place, as a traceback may still refer to them.
         for table in self.model.parameters():
             table.data = table.new_empty(0)
-        self.model, self.log_noise = Embeddings(self.model.inputs), None
+        self.log_noise = None
         if self.device.type == "cuda":
             torch.cuda.empty_cache()
 

@@ -13,8 +13,8 @@ from .tile_engine import TileEngine
 from .tiles import Widths
 
 INTERPRETED = not isinstance(train_lanes, triton.JITFunction)
-WARPS = 8
-MAX_DEPTH = 128
+WARPS = 4  # with this depth, two programs fit in a multiprocessor's registers, and nothing spills
+MAX_DEPTH = 64
 
 
 class TritonEngine(TileEngine):
