@@ -22,12 +22,17 @@ def prefetch_row(machine: Machine, floats: int, row: Value) -> None:
 
 
 @vector_code
-def copy_row(machine: Machine, floats: int, destination: Value, source: Value) -> None:
-    def copy(slices: "_Slices") -> None:
-        for at, count in slices:
-            machine.store(destination, at, count, machine.load(source, at, count))
+def copy_rows(machine: Machine, floats: int, rows: Value, sources: Value, count: Value) -> None:
+    def copy_row(r: Value) -> None:
+        row, source = machine.address_at(rows, r), machine.address_at(sources, r)
 
-    _across_row(machine, floats, 8, copy)
+        def copy(slices: "_Slices") -> None:
+            for at, width in slices:
+                machine.store(row, at, width, machine.load(source, at, width))
+
+        _across_row(machine, floats, 8, copy)
+
+    machine.loop(0, count, 1, copy_row)
 
 
 @vector_code
@@ -99,14 +104,14 @@ def add_products(
 
 @vector_code
 def weighted_sum(
-    machine: Machine, floats: int, row: Value, sources: Value, count: Value, factors: Value, stride: Value
+    machine: Machine, floats: int, row: Value, sources: Value, count: Value, factors: Value, stride: Value, scale: Value | None
 ) -> None:
-    """`row = sum(factors[s] * sources[s])`."""
+    """`row = scale * sum(factors[s] * sources[s])`."""
 
     def add_up(slices: "_Slices") -> None:
         sums = _weighted_sums(machine, slices, sources, count, factors, [machine.integer(0)], stride)
         for (at, width), total in zip(slices, sums, strict=True):
-            machine.store(row, at, width, total)
+            machine.store(row, at, width, total * machine.broadcast(scale, 0) if scale else total)
 
     _across_row(machine, floats, machine.registers - 2, add_up)
 

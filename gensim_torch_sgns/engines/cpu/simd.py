@@ -136,13 +136,21 @@ class Machine:
     ) -> Sequence[Value]:
         """`carried = body(index, *carried)` for each index in the range."""
         builder = self._builder
-        cells = [cgutils.alloca_once_value(builder, value.ir) for value in carried]
-        bounds = (self.integer(bound).ir for bound in (start, stop, step))
-        with cgutils.for_range_slice(builder, *bounds) as (index, _):
-            results = body(Value(builder, index), *(Value(builder, builder.load(cell)) for cell in cells))
-            for cell, result in zip(cells, results or (), strict=True):
-                builder.store(result.ir, cell)
-        return [Value(builder, builder.load(cell)) for cell in cells]
+        cells = [cgutils.alloca_once_value(builder, value.ir) for value in (self.integer(start), *carried)]
+        test, inside, after = (builder.append_basic_block() for _ in range(3))
+        builder.branch(test)
+        builder.position_at_end(test)
+        index, *values = (Value(builder, builder.load(cell)) for cell in cells)
+        builder.cbranch(builder.icmp_signed("<", index.ir, self.integer(stop).ir), inside, after)
+        builder.position_at_end(inside)
+        results = body(index, *values) or ()
+        # Hiding the step keeps LLVM from unrolling: a few turns then cost one branch to predict, not three.
+        following = builder.asm(ir.FunctionType(_INT64, [_INT64]), "", "=r,0", [(index + step).ir], False)
+        for cell, result in zip(cells, (following, *(result.ir for result in results)), strict=True):
+            builder.store(result, cell)
+        builder.branch(test)
+        builder.position_at_end(after)
+        return values
 
 
 def transposed_sums(vectors: Sequence[Value]) -> Value:
