@@ -68,7 +68,12 @@ def _below(state: Any, bound: Any) -> Any:
 
 @inlined
 def _subsample(
-    tokens: np.ndarray, pieces: np.ndarray, keep: np.ndarray, state: Any, words: np.ndarray, starts: np.ndarray
+    tokens: np.ndarray,
+    pieces: np.ndarray,
+    keep: np.ndarray,
+    state: Any,
+    words: np.ndarray,
+    starts: np.ndarray,
 ) -> tuple[int, Any]:
     """Drop unknown and subsampled words, and note where each survivor's sentence starts."""
     kept = 0

@@ -19,7 +19,9 @@ class Probe:
     def __init__(self, batch: Batch, layout: Layout, task: Task, weights: Weights) -> None:
         size = weights.inputs.shape[1]
         candidates = np.flatnonzero(batch.stops - batch.starts > 1)
-        most = min(_MOST_CENTRES, 16 + task.epoch_words // 256, 1 + _MOST_FLOATS // size // (task.negative + 40))
+        most = min(
+            _MOST_CENTRES, 16 + task.epoch_words // 256, 1 + _MOST_FLOATS // size // (task.negative + 40)
+        )
         centres = candidates[:: len(candidates) // most + 1]
         self._words = batch.words[centres]
         self._task = task
@@ -28,7 +30,9 @@ class Probe:
         if not task.skip_gram:
             reach = np.arange(-min(task.window, 10), min(task.window, 10) + 1)
             near = centres[:, None] + reach
-            inside = (near >= batch.starts[centres, None]) & (near < batch.stops[centres, None]) & (reach != 0)
+            inside = (
+                (near >= batch.starts[centres, None]) & (near < batch.stops[centres, None]) & (reach != 0)
+            )
             self._neighbours = batch.words.take(near, mode="clip")
             self._shares = inside / inside.sum(1, keepdims=True) if task.cbow_mean else inside * 1.0
         sets = centres // (layout.stride * layout.reuse) * layout.stride + centres % layout.stride
@@ -60,12 +64,16 @@ class Probe:
             offsets = np.zeros(1)
             if weights.biases is not None and task.log_noise is not None:
                 offsets = weights.biases[targets] - task.log_noise[targets]
-            pairs.append((weights.outputs, centres.repeat(1 + task.negative), targets, signs.ravel(), offsets))
+            pairs.append(
+                (weights.outputs, centres.repeat(1 + task.negative), targets, signs.ravel(), offsets)
+            )
         if weights.nodes is not None and task.tree:
             starts, stops = task.tree.offsets[self._words], task.tree.offsets[self._words + 1]
             owners = centres.repeat(stops - starts)
             at = np.arange(len(owners)) + (stops - np.cumsum(stops - starts))[owners]
-            pairs.append((weights.nodes, owners, task.tree.nodes[at], 1 - 2.0 * task.tree.codes[at], np.zeros(1)))
+            pairs.append(
+                (weights.nodes, owners, task.tree.nodes[at], 1 - 2.0 * task.tree.codes[at], np.zeros(1))
+            )
         return pairs
 
 

@@ -16,7 +16,7 @@ from .job import Job
 from .shuffling import Portion, portions
 
 # Words that are shuffled together. A stream's pool is smaller, as the first is read before any training.
-_POOL, _SMALLEST_STREAM_POOL = int(__import__("os").environ.get("POOL", 1 << 21)), 1 << 18
+_POOL, _SMALLEST_STREAM_POOL = 1 << 21, 1 << 18
 _LEAST_ALPHA = 1e-20  # engines read the loss off their gradients
 
 
@@ -46,7 +46,7 @@ class Epoch:
         """A batch maker for each portion. `sample` sees some of the first before it is trained."""
         epoch_words = self._job.task.epoch_words
         pool = _POOL if self._corpus.is_recorded else min(max(epoch_words // 8, _SMALLEST_STREAM_POOL), _POOL)
-        block_shuffler = self._random if epoch_words > pool and not __import__("os").environ.get("NOSHUF") else None
+        block_shuffler = self._random if epoch_words > pool else None
         expects_words = bool(self.total_examples or self.total_words)
         handed_out = Tally()
         with closing(self._corpus.read(block_shuffler, expects_words)) as chunks:
@@ -56,9 +56,15 @@ class Epoch:
                         f"total_examples={self.total_examples} and total_words={self.total_words}, but the corpus "
                         "is not empty: one of them must give its size, for the learning rate to follow"
                     )
-                alpha = max(float(self._model._get_next_alpha(self.progress(handed_out), self.number)), _LEAST_ALPHA)
+                alpha = max(
+                    float(self._model._get_next_alpha(self.progress(handed_out), self.number)), _LEAST_ALPHA
+                )
                 if sample and portion.words:
-                    sample(make_batch(portion._replace(pieces=portion.pieces[:32]), self._job.odds, self._layout, 0, 0))
+                    sample(
+                        make_batch(
+                            portion._replace(pieces=portion.pieces[:32]), self._job.odds, self._layout, 0, 0
+                        )
+                    )
                     sample = None
                 tally = Tally(portion.sentences, portion.words)
                 handed_out.add(tally)
@@ -78,5 +84,7 @@ class Epoch:
         tally.effective_words = len(batch.words)
         if self._job.task.compute_loss:
             contexts = batch.stops - batch.starts - 1
-            tally.examples = int(contexts.sum(dtype=np.int64) if self._job.task.skip_gram else np.count_nonzero(contexts))
+            tally.examples = int(
+                contexts.sum(dtype=np.int64) if self._job.task.skip_gram else np.count_nonzero(contexts)
+            )
         return batch

@@ -75,6 +75,10 @@ def tree_of(vectors: KeyedVectors) -> Tree:
 def _flatten(codes: np.ndarray, points: np.ndarray) -> Tree:
     depths = np.fromiter(map(len, codes), np.int64, len(codes))
     nodes = np.concatenate(list(points)).astype(np.int32)
-    if depths.max() > MAX_DEPTH or len(nodes) != depths.sum() or not ((nodes >= 0) & (nodes < len(codes))).all():
+    if (
+        depths.max() > MAX_DEPTH
+        or len(nodes) != depths.sum()
+        or not ((nodes >= 0) & (nodes < len(codes))).all()
+    ):
         raise ValueError("the words' 'code' and 'point' attributes are not a Huffman tree of this vocabulary")
     return Tree(np.concatenate([[0], np.cumsum(depths)]), nodes, np.concatenate(list(codes)).astype(np.uint8))

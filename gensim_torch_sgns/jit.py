@@ -35,9 +35,11 @@ def inlined(function: Callable[..., Any]) -> Callable[..., Any]:
 
 @functools.cache
 def _sources_digest() -> str:
-    sources = sorted(Path(__file__).parent.rglob("*.py"))
-    texts = (path.read_bytes() for path in sources)
-    return hashlib.sha256(b"".join(text for text in texts if b"jit import" in text or b"numba" in text)).hexdigest()
+    """Of the files that compiled code can come from: those that use this one, and the engine's."""
+    package = Path(__file__).parent
+    users = [path for path in package.rglob("*.py") if b".jit import" in path.read_bytes()]
+    sources = {*users, *package.glob("engines/cpu/*.py"), package / "engines/contract.py"}
+    return hashlib.sha256(b"".join(path.read_bytes() for path in sorted(sources))).hexdigest()
 
 
 class _CodeFiles:

@@ -47,7 +47,9 @@ def job_of(model: Any, epoch_words: int) -> Job:
         int(model.window),
         bool(model.shrink_windows),
         cumulative,
-        noise.alias_table(cumulative) if negative and epoch_words > words + 10_000 else np.zeros((0, 2), np.uint32),
+        noise.alias_table(cumulative)
+        if negative and epoch_words > words + 10_000
+        else np.zeros((0, 2), np.uint32),
     )
     return Job(task, weights, odds)
 

@@ -10,7 +10,7 @@ import numpy as np
 from .corpus import Chunk
 from .corpus.tokens import LONGEST_OVERRUN, cut_points
 
-PIECE_WORDS = int(__import__("os").environ.get("PIECE", 256))
+PIECE_WORDS = 256
 LONGEST_PIECE = PIECE_WORDS + LONGEST_OVERRUN
 
 

@@ -78,14 +78,23 @@ class Training:
 
     def _expected_words(self) -> int:
         model, run = self._model, self._run
-        words, sentences = model.corpus_total_words or 20, model.corpus_total_words and model.corpus_count or 1
+        words, sentences = (
+            model.corpus_total_words or 20,
+            (model.corpus_total_words and model.corpus_count) or 1,
+        )
         return int(run["total_words"] or (run["total_examples"] or 0) * words / sentences)
 
     def _train_epoch(self, engine: Engine, job: Job, epoch: Epoch) -> None:
         model, run, done = self._model, self._run, epoch.done
 
         def counts() -> tuple[Any, ...]:
-            return done.sentences, epoch.total_examples, done.raw_words, epoch.total_words, done.effective_words
+            return (
+                done.sentences,
+                epoch.total_examples,
+                done.raw_words,
+                epoch.total_words,
+                done.effective_words,
+            )
 
         def set_probe(batch: Batch) -> None:
             self._probe = Probe(batch, engine.layout, job.task, job.weights)
@@ -120,4 +129,6 @@ class Training:
             symptom = "the loss is far above an untrained model's"
         else:
             return
-        raise FloatingPointError(f"training diverged: {symptom}. Use a lower alpha than {self._model.alpha:g}")
+        raise FloatingPointError(
+            f"training diverged: {symptom}. Use a lower alpha than {self._model.alpha:g}"
+        )

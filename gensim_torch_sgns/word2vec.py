@@ -217,7 +217,9 @@ class Word2Vec(gensim.Word2Vec):
             f"negative={self.negative} window={self.window} shrink_windows={self.shrink_windows}",
         )
         begin_run(self, total_examples, total_words)
-        return Training(self, self._corpus(corpus_iterable, corpus_file), tuple(callbacks), report_delay).finish()
+        return Training(
+            self, self._corpus(corpus_iterable, corpus_file), tuple(callbacks), report_delay
+        ).finish()
 
     def resume(
         self,
@@ -233,8 +235,12 @@ class Word2Vec(gensim.Word2Vec):
             return 0, 0
         if isinstance(corpus_iterable, str | os.PathLike) and corpus_file is None:
             corpus_iterable, corpus_file = None, corpus_iterable
-        self._check_corpus_sanity(corpus_iterable, corpus_file, self.epochs - self.unfinished_run["epochs_done"])
-        return Training(self, self._corpus(corpus_iterable, corpus_file), tuple(callbacks), report_delay).finish()
+        self._check_corpus_sanity(
+            corpus_iterable, corpus_file, self.epochs - self.unfinished_run["epochs_done"]
+        )
+        return Training(
+            self, self._corpus(corpus_iterable, corpus_file), tuple(callbacks), report_delay
+        ).finish()
 
     def predict_output_word(self, context_words_list: Iterable[Hashable], topn: int = 10) -> Any:
         """The likeliest centre words and their probabilities. NCE's biases count."""
@@ -243,7 +249,9 @@ class Word2Vec(gensim.Word2Vec):
         rows = [self.wv.get_index(word) for word in context_words_list if word in self.wv]
         if not rows:
             return super().predict_output_word([], topn)
-        logits = self.syn1neg @ self.wv.vectors[rows].sum(0) / (len(rows) if self.cbow_mean else 1) + self.biases
+        logits = (
+            self.syn1neg @ self.wv.vectors[rows].sum(0) / (len(rows) if self.cbow_mean else 1) + self.biases
+        )
         odds = np.exp(logits - logits.max())
         odds /= odds.sum()
         return [(self.wv.index_to_key[row], odds[row]) for row in matutils.argsort(odds, topn, reverse=True)]
@@ -251,7 +259,9 @@ class Word2Vec(gensim.Word2Vec):
     def averaged_vectors(self) -> KeyedVectors:
         """Each word's input and output vectors, averaged and scaled to unit length."""
         if not self.negative or not hasattr(self, "syn1neg"):
-            raise RuntimeError("averaged_vectors needs output vectors: build the vocabulary with negative > 0")
+            raise RuntimeError(
+                "averaged_vectors needs output vectors: build the vocabulary with negative > 0"
+            )
         averaged = KeyedVectors(self.wv.vector_size)
         averaged.index_to_key, averaged.key_to_index = list(self.wv.index_to_key), dict(self.wv.key_to_index)
         averaged.expandos = {"count": counts_of(self.wv).copy()}
@@ -275,7 +285,11 @@ class Word2Vec(gensim.Word2Vec):
     @classmethod
     def from_gensim(cls: type[Model], model: gensim.Word2Vec) -> Model:
         """An independent copy of one of gensim's models, in this class."""
-        if not isinstance(model, gensim.Word2Vec) or type(model.wv) is not KeyedVectors or hasattr(model, "dv"):
+        if (
+            not isinstance(model, gensim.Word2Vec)
+            or type(model.wv) is not KeyedVectors
+            or hasattr(model, "dv")
+        ):
             raise TypeError(f"from_gensim takes a Word2Vec model, not {type(model).__name__}")
         converted = copy.deepcopy(persistence.recast(model, cls))
         if converted.negative:
@@ -284,14 +298,20 @@ class Word2Vec(gensim.Word2Vec):
 
     def _corpus(self, iterable: Sentences | None, path: Any, afresh: bool = False) -> Corpus:
         corpus = _held.get(self)
-        if corpus and corpus.is_of(iterable, path) and not (afresh and corpus.is_recorded and not corpus.is_spent):
+        if (
+            corpus
+            and corpus.is_of(iterable, path)
+            and not (afresh and corpus.is_recorded and not corpus.is_spent)
+        ):
             return corpus
         corpus = Corpus(iterable, path, worker_count(self.workers), self.cache_corpus)
         if self.cache_corpus:
             _held[self] = corpus
         return corpus
 
-    def _check_corpus_sanity(self, corpus_iterable: Any = None, corpus_file: Any = None, passes: int = 1) -> None:
+    def _check_corpus_sanity(
+        self, corpus_iterable: Any = None, corpus_file: Any = None, passes: int = 1
+    ) -> None:
         check_source(corpus_iterable, corpus_file, 1 if self.cache_corpus else passes)
 
     def _check_training_sanity(self, *args: Any, **kwargs: Any) -> None:
@@ -304,4 +324,6 @@ class Word2Vec(gensim.Word2Vec):
 
 def _check_has_a_loss(hs: int, negative: int) -> None:
     if not hs and not negative:
-        raise ValueError("You must set either 'hs' or 'negative' to be positive, or there will be no training.")
+        raise ValueError(
+            "You must set either 'hs' or 'negative' to be positive, or there will be no training."
+        )

@@ -1,7 +1,11 @@
 """A text file as blocks of bytes that end between words."""
 
 import codecs
+import zlib
 from collections.abc import Iterator
+from contextlib import contextmanager
+from lzma import LZMAError
+from typing import BinaryIO
 
 import smart_open
 
@@ -16,6 +20,8 @@ _SEPARATORS = [b" ", b"\r", *SPACES]
 def read_blocks(path: str, limit: int | None = None) -> Iterator[bytes]:
     """The file's first `limit` lines, or all."""
     for block in _blocks(path):
+        if b"\xef" in block:  # joining files leaves their BOMs at the starts of lines
+            block = block.replace(b"\n" + codecs.BOM_UTF8, b"\n")
         if limit is not None:
             lines = block.splitlines(keepends=True)[:limit]
             block = b"".join(lines)
@@ -32,8 +38,17 @@ def decode(text: bytes, path: str) -> str:
         raise _not_utf8(path, text[max(error.start - 20, 0) : error.end + 20]) from None
 
 
-def _blocks(path: str) -> Iterator[bytes]:
+@contextmanager
+def _opened(path: str) -> Iterator[BinaryIO]:
     with smart_open.open(path, "rb") as file:
+        try:
+            yield file
+        except (OSError, EOFError, LZMAError, zlib.error) as error:  # decompressors do not name the file
+            raise OSError(f"cannot read {path}: {error}") from error
+
+
+def _blocks(path: str) -> Iterator[bytes]:
+    with _opened(path) as file:
         pending = file.read(len(codecs.BOM_UTF8)).removeprefix(codecs.BOM_UTF8) + file.read(BLOCK_BYTES)
         if pending[:256].count(0) > max(len(pending[:256]) // 4, 2):  # UTF-16 with no BOM can be valid UTF-8
             raise _not_utf8(path, pending[:20])
@@ -49,4 +64,6 @@ def _blocks(path: str) -> Iterator[bytes]:
 
 
 def _not_utf8(path: str, excerpt: bytes) -> UnicodeError:
-    return UnicodeError(f"{path} must be UTF-8 text, but it holds {excerpt!r}")
+    return UnicodeError(
+        f"{path} must be UTF-8 text (plain, or compressed and named .gz, .bz2 or .xz), but it holds {excerpt!r}"
+    )

@@ -104,7 +104,9 @@ def files_of(reader: Any) -> TextFiles | None:
 
 
 @compiled
-def _mark_sentences(tokens: np.ndarray, ids: np.ndarray, by_lines: bool, longest: int, room: int) -> tuple[int, int]:
+def _mark_sentences(
+    tokens: np.ndarray, ids: np.ndarray, by_lines: bool, longest: int, room: int
+) -> tuple[int, int]:
     """Swap a lexicon's numbers for ids, and open a sentence at each line or when one is full."""
     sentences = 0
     for at in range(len(tokens)):

@@ -38,7 +38,9 @@ class Recording:
     def words(self) -> int:
         return self._bounds[-1]
 
-    def replay(self, ids: np.ndarray | None, shuffler: np.random.Generator | None) -> Generator[Chunk, None, None]:
+    def replay(
+        self, ids: np.ndarray | None, shuffler: np.random.Generator | None
+    ) -> Generator[Chunk, None, None]:
         """Every block once, with `ids[id]` for each id. Sentences are credited pro rata."""
         blocks = len(self._bounds) - 1
         words = credited = 0

@@ -29,7 +29,9 @@ def check_source(iterable: Any, path: Any, passes: int) -> None:
             raise TypeError(f"corpus_file must be a path or a URL, not {path!r:.60}")
         name = os.path.expanduser(os.fsdecode(path))
         if "://" not in name and (not os.path.exists(name) or os.path.isdir(name)):
-            raise MissingCorpusError(f"corpus_file must be a valid path to a file, but there is no file {name!r}")
+            raise MissingCorpusError(
+                f"corpus_file must be a valid path to a file, but there is no file {name!r}"
+            )
     elif isinstance(iterable, str | bytes) or not isinstance(iterable, Iterable):
         raise TypeError(
             f"The corpus must be an iterable of lists of words, not {iterable!r:.60}. A path goes in corpus_file."
@@ -65,7 +67,9 @@ class Corpus:
         """Whether the recording is all that is left of it."""
         return self.is_recorded and (isinstance(self._origin, Iterator) or self._is_pipe())
 
-    def count(self, keep: bool, report: Callable[[int, int, int], None]) -> tuple[dict[Hashable, int], int, int]:
+    def count(
+        self, keep: bool, report: Callable[[int, int, int], None]
+    ) -> tuple[dict[Hashable, int], int, int]:
         """Counts by word in order of appearance, words, sentences. `keep` saves training a reading."""
         numbering = Numbering()
         counts = np.zeros(0, np.int64)

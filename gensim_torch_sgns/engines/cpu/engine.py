@@ -10,11 +10,12 @@ import numpy as np
 
 from ...threads import ordered_map
 from ..contract import MAX_DEPTH, Batch, Task, Tree, Weights
-from .kernel import Rule, Scratch, new_scratch
+from .kernel import train_centres
 from .pacing import LEAST_USES, PRIVATE_BYTES, pace
-from .rounds import Tables, announce_round, begin_round, merge_round, train_alone, train_in_rounds
+from .rounds import announce_round, begin_round, merge_round, train_in_rounds
 from .simd import Width
-from .tables import new_table, padded
+from .state import Rule, Scratch, new_scratch
+from .tables import Tables, new_table, padded
 
 _NO_TREE = Tree(np.zeros(0, np.int64), np.zeros(0, np.int32), np.zeros(0, np.uint8))
 
@@ -27,14 +28,20 @@ class NumbaEngine:
         self._weights = weights
         self._size = size = weights.inputs.shape[1]
         absent = np.zeros((0, size), np.float32)
-        self._arrays = [absent if array is None else array for array in (weights.inputs, weights.outputs, weights.nodes)]
+        self._arrays = [
+            absent if array is None else array for array in (weights.inputs, weights.outputs, weights.nodes)
+        ]
         self._pace = pace(task, size, sum(map(len, self._arrays)))
         self.layout = self._pace.layout
-        self._matrices = [padded(array, size) for array in self._arrays] if self._pace.pads else list(self._arrays)
+        self._matrices = (
+            [padded(array, size) for array in self._arrays] if self._pace.pads else list(self._arrays)
+        )
         if weights.biases is not None:
             self._matrices[1] = padded(self._arrays[1], size + 2)
             self._matrices[1][:, size], self._matrices[1][:, size + 1] = weights.biases, task.log_noise
-        self._traffic = [np.zeros((len(array) if self._pace.replicas > 1 else 0, 2)) for array in self._arrays]
+        self._traffic = [
+            np.zeros((len(array) if self._pace.replicas > 1 else 0, 2)) for array in self._arrays
+        ]
         self._rule = Rule(
             task.skip_gram,
             task.cbow_mean,
@@ -79,7 +86,7 @@ class NumbaEngine:
         common = Width(self._size), self._rule, *replica, batch
         if self._pace.replicas > 1 and not self._in_step:
             return float(train_in_rounds(*common, self._pace.round_centres, LEAST_USES, self._stop))
-        return float(train_alone(*common, 0, len(batch.words), self._stop))
+        return float(train_centres(*common, 0, len(batch.words), self._stop))
 
     def _train_in_step(self, makers: Iterable[Maker]) -> Generator[float, None, None]:
         """No race: each replica trains a batch on private rows alone, then all merge in a fixed order."""

@@ -1,21 +1,19 @@
 """How a task is cut up for this machine. docs/design.md has the measurements behind the numbers."""
 
-import os
 from typing import NamedTuple
 
 from ...threads import usable_cores
 from ..contract import Layout, Task
 
-T = lambda name, default: type(default)(os.environ.get(name, default))
 # A set of negatives serves a few centres, far enough apart to share no context and near enough
 # to find its rows in the cache. The stride is a power of two.
-_STRIDE, _REUSE = T("STRIDE", 32), T("REUSE", 4)
-_SMALLEST_BATCH, _LARGEST_BATCH = 10_000, T("BATCH", 1 << 17)  # the smallest is gensim's, so small runs get its rates
+_STRIDE, _REUSE = 8, 8
+_SMALLEST_BATCH, _LARGEST_BATCH = 10_000, 1 << 17  # the smallest is gensim's, so small runs get its rates
 _RATE_STEPS = 200
-_MERGES, _SHORTEST_ROUND, _LONGEST_ROUND = T("ROUNDS", 1000), 2048, T("ROUND", 32768)
-LEAST_USES = T("USES", 4)  # in a round, for a row to be worth a private copy
+_MERGES, _SHORTEST_ROUND, _LONGEST_ROUND = 1000, 2048, 32768
+LEAST_USES = 4  # in a round, for a row to be worth a private copy
 PRIVATE_BYTES = 1 << 22  # per thread and matrix
-_PADDED_BYTES = T("PAD", 0)
+_PADDED_BYTES = 80 << 20
 _MOMENT = 10**9  # multiply-adds that the caller's thread can do without seeming deaf to Ctrl-C
 
 
@@ -36,9 +34,13 @@ def pace(task: Task, size: int, rows: int) -> Pace:
     if task.deterministic and replicas > 1:
         words = round_centres
     else:
-        words = _between(_SMALLEST_BATCH, min(run_words // _RATE_STEPS, task.epoch_words // (8 * replicas)), _LARGEST_BATCH)
+        words = _between(
+            _SMALLEST_BATCH, min(run_words // _RATE_STEPS, task.epoch_words // (8 * replicas)), _LARGEST_BATCH
+        )
     targets = 1 + task.negative + (20 if task.tree else 0)
-    is_brief = task.epoch_words <= _SMALLEST_BATCH and task.epoch_words * task.window * targets * size < _MOMENT
+    is_brief = (
+        task.epoch_words <= _SMALLEST_BATCH and task.epoch_words * task.window * targets * size < _MOMENT
+    )
     return Pace(
         Layout(words, task.negative, _STRIDE, _REUSE),
         replicas,

@@ -7,17 +7,9 @@ from numba import uint64
 
 from ...jit import compiled
 from ..contract import Batch
-from .kernel import Rule, Scratch, train_centres
-from .tables import Table, announce, check_out, count_hits, merge, release
-
-Tables = tuple[Table, Table, Table]  # inputs, outputs, nodes
-
-
-@compiled
-def train_alone(
-    width: Any, rule: Rule, tables: Tables, scratch: Scratch, batch: Batch, first: int, last: int, stop: np.ndarray
-) -> float:
-    return train_centres(width, rule, tables, scratch, batch, first, last, stop)
+from .kernel import train_centres
+from .state import Rule, Scratch
+from .tables import Tables, announce, check_out, count_hits, merge, release
 
 
 @compiled
@@ -36,7 +28,7 @@ def train_in_rounds(
     for first in range(0, len(batch.words), centres):
         last = min(first + centres, len(batch.words))
         begin_round(rule, tables, batch, first, last, least_uses)
-        loss += train_alone(width, rule, tables, scratch, batch, first, last, stop)
+        loss += train_centres(width, rule, tables, scratch, batch, first, last, stop)
         announce_round(tables, 0, 1)
         merge_round(tables, 0, 1)
     return loss

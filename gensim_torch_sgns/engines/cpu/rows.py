@@ -36,43 +36,61 @@ def copy_rows(machine: Machine, floats: int, rows: Value, sources: Value, count:
 
 
 @vector_code
-def score(
+def dot_products(
     machine: Machine,
     floats: int,
     inputs: Value,
-    input_count: Value,
+    count: Value,
     targets: Value,
+    target_count: Value,
+    dots: Value,
+    stride: Value,
+) -> None:
+    """Every input by every target, in blocks that `errors_of` reads.
+
+    Targets are read in whole blocks, so the addresses after the last must be valid too.
+    """
+
+    def multiply(first: Value, rows: int, at: Value, place: Value) -> None:
+        left = [machine.address_at(inputs, first + r) for r in range(rows)]
+        right = [machine.address_at(targets, at + t) for t in range(TARGET_BLOCK)]
+        machine.store(dots, place, _HALF * rows, _dot_products(machine, floats, left, right))
+
+    _in_blocks(machine, count, target_count, stride, multiply)
+
+
+@vector_code
+def errors_of(
+    machine: Machine,
+    floats: int,
+    dots: Value,
+    count: Value,
     target_count: Value,
     signs: Value,
     offsets: Value,
     alpha: Value,
     errors: Value,
-    error_stride: Value,
+    stride: Value,
 ) -> None:
-    """`errors[i, t] = alpha * (label - sigmoid(inputs[i] . targets[t] + offsets[t]))`.
+    """`errors[i, t] = alpha * (label - sigmoid(dots[i, t] + offsets[t]))`.
 
-    A sign is 1 for the label 1, -1 for the label 0, and 0 to skip the target. Targets are read
-    in whole blocks, so the addresses after the last must be valid too.
+    A sign is 1 for the label 1, -1 for the label 0, and 0 to skip the target. This is a pass of
+    its own because its instructions wait on each other: mixed in, they would hold up the products.
     """
 
-    def score_inputs(first: Value, count: int) -> None:
-        rows = [machine.address_at(inputs, first + i) for i in range(count)]
+    def squash(first: Value, rows: int, at: Value, place: Value) -> None:
+        def per_row(values: Value) -> Value:
+            return machine.load(values, at, _HALF, _HALF).pick([*range(_HALF)] * rows)
 
-        def per_input(values: Value, at: Value) -> Value:
-            return machine.load(values, at, _HALF, _HALF).pick([*range(_HALF)] * count)
+        lanes = _HALF * rows
+        logits = machine.load(dots, place, lanes, lanes) + per_row(offsets)
+        error = _error(logits, per_row(signs), machine.load(alpha, 0, 1).pick([0] * lanes))
+        for r in range(rows):
+            machine.store(
+                errors, (first + r) * stride + at, _HALF, error.pick(range(_HALF * r, _HALF * (r + 1)))
+            )
 
-        def score_block(at: Value) -> None:
-            block = [machine.address_at(targets, at + t) for t in range(TARGET_BLOCK)]
-            logits = _dot_products(machine, floats, rows, block) + per_input(offsets, at)
-            rate = machine.load(alpha, 0, 1).pick([0] * _HALF * count)
-            error = _error(logits, per_input(signs, at), rate)
-            for i in range(count):
-                half = error.pick(range(_HALF * i, _HALF * (i + 1)))
-                machine.store(errors, (first + i) * error_stride + at, _HALF, half)
-
-        machine.loop(0, target_count, TARGET_BLOCK, score_block)
-
-    _in_pairs(machine, input_count, score_inputs)
+    _in_blocks(machine, count, target_count, stride, squash)
 
 
 @vector_code
@@ -95,7 +113,9 @@ def add_products(
             starts = [(first + r) * row_stride for r in range(count)]
             sums = _weighted_sums(machine, slices, sources, source_count, factors, starts, source_stride)
             for r in range(count):
-                _add_to_row(machine, slices, rows, first + r, scales, sums[r * len(slices) : (r + 1) * len(slices)])
+                _add_to_row(
+                    machine, slices, rows, first + r, scales, sums[r * len(slices) : (r + 1) * len(slices)]
+                )
 
         _across_row(machine, floats, (machine.registers - 4) // 2, update)
 
@@ -104,7 +124,14 @@ def add_products(
 
 @vector_code
 def weighted_sum(
-    machine: Machine, floats: int, row: Value, sources: Value, count: Value, factors: Value, stride: Value, scale: Value | None
+    machine: Machine,
+    floats: int,
+    row: Value,
+    sources: Value,
+    count: Value,
+    factors: Value,
+    stride: Value,
+    scale: Value | None,
 ) -> None:
     """`row = scale * sum(factors[s] * sources[s])`."""
 
@@ -117,12 +144,22 @@ def weighted_sum(
 
 
 @vector_code
-def spread(machine: Machine, floats: int, rows: Value, count: Value, scales: Value, source: Value) -> None:
+def spread(
+    machine: Machine,
+    floats: int,
+    rows: Value,
+    count: Value,
+    scales: Value,
+    source: Value,
+    are_locks: Value | None,
+) -> None:
     """`rows[r] += scales[r] * source`."""
 
     def update(slices: "_Slices") -> None:
         held = [machine.load(source, at, width) for at, width in slices]
-        machine.loop(0, count, 1, lambda r: _add_to_row(machine, slices, rows, r, scales, held))
+        machine.loop(
+            0, count, 1, lambda r: _add_to_row(machine, slices, rows, r, scales, held, bool(are_locks))
+        )
 
     _across_row(machine, floats, machine.registers - 2, update)
 
@@ -144,7 +181,9 @@ def _across_row(
         return body([(start + at, min(lanes, length - at)) for at in range(0, length, lanes)], *values) or ()
 
     if last:
-        carried = tuple(machine.loop(0, last, step, lambda start, *values: part(start, step, *values), *carried))
+        carried = tuple(
+            machine.loop(0, last, step, lambda start, *values: part(start, step, *values), *carried)
+        )
     return part(machine.integer(last), floats - last, *carried)
 
 
@@ -152,6 +191,25 @@ def _in_pairs(machine: Machine, count: Value, body: Callable[[Value, int], None]
     paired = count / 2 * 2
     machine.loop(0, paired, 2, lambda first: body(first, 2))
     machine.loop(paired, count, 1, lambda first: body(first, 1))
+
+
+def _in_blocks(
+    machine: Machine,
+    count: Value,
+    target_count: Value,
+    stride: Value,
+    body: Callable[[Value, int, Value, Value], None],
+) -> None:
+    """`body(first input, inputs, first target, place)`. A row of dots is twice `stride` long."""
+
+    def across_targets(first: Value, rows: int) -> None:
+        def block(at: Value, place: Value) -> list[Value]:
+            body(first, rows, at, place)
+            return [place + _HALF * rows]
+
+        machine.loop(0, target_count, TARGET_BLOCK, block, first * stride * 2)
+
+    _in_pairs(machine, count, across_targets)
 
 
 def _dot_products(machine: Machine, floats: int, rows: Sequence[Value], targets: Sequence[Value]) -> Value:
@@ -165,7 +223,9 @@ def _dot_products(machine: Machine, floats: int, rows: Sequence[Value], targets:
                     totals[r * _HALF + t] = part.fma(other, totals[r * _HALF + t])
         return totals
 
-    return transposed_sums(_across_row(machine, floats, 8, accumulate, *[machine.zero()] * (_HALF * len(rows))))
+    return transposed_sums(
+        _across_row(machine, floats, 8, accumulate, *[machine.zero()] * (_HALF * len(rows)))
+    )
 
 
 def _error(logits: Value, signs: Value, alpha: Value) -> Value:
@@ -190,7 +250,7 @@ def _weighted_sums(
     starts: Sequence[Value],
     stride: Value,
 ) -> Sequence[Value]:
-    """For each start in `factors`, the sum's slices. There is at least one source."""
+    """For each start in `factors`, the sum's slices."""
 
     def accumulate(s: Value, *sums: Value) -> Sequence[Value]:
         source = machine.address_at(sources, s)
@@ -206,7 +266,13 @@ def _weighted_sums(
 
 
 def _add_to_row(
-    machine: Machine, slices: _Slices, rows: Value, index: Value, scales: Value | None, parts: Sequence[Value]
+    machine: Machine,
+    slices: _Slices,
+    rows: Value,
+    index: Value,
+    scales: Value | None,
+    parts: Sequence[Value],
+    are_locks: bool = True,
 ) -> None:
     row = machine.address_at(rows, index)
 
@@ -217,6 +283,8 @@ def _add_to_row(
 
     if scales is None:
         add(None)
+    elif not are_locks:
+        add(machine.broadcast(scales, index))
     else:
         with machine.unless_zero(scales, index):  # even adding zero would change a locked -0.0
             add(machine.broadcast(scales, index))

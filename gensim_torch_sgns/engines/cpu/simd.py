@@ -61,7 +61,9 @@ class Value:
     def _call(self, name: str, *others: "Value | float") -> "Value":
         kind = self.ir.type
         signature = ir.FunctionType(kind, [kind] * (1 + len(others)))
-        function = cgutils.get_or_insert_function(self.builder.module, signature, f"llvm.{name}.v{kind.count}f32")
+        function = cgutils.get_or_insert_function(
+            self.builder.module, signature, f"llvm.{name}.v{kind.count}f32"
+        )
         return Value(self.builder, self.builder.call(function, [self.ir, *(self.like(o).ir for o in others)]))
 
     def __abs__(self) -> "Value":
@@ -104,7 +106,9 @@ class Machine:
 
     def load(self, address: Value, index: "Value | int", floats: int, lanes: int = 0) -> Value:
         """Exactly `floats` floats, so a row's end is never overrun; the other lanes are zero."""
-        vector = self._builder.load(self._pointer(address, index, _FLOAT, ir.VectorType(_FLOAT, floats)), align=4)
+        vector = self._builder.load(
+            self._pointer(address, index, _FLOAT, ir.VectorType(_FLOAT, floats)), align=4
+        )
         return Value(self._builder, vector).pick([min(lane, floats) for lane in range(lanes or self.lanes)])
 
     def broadcast(self, address: Value, index: "Value | int") -> Value:
@@ -183,10 +187,17 @@ def vector_code(emit: Callable[..., None]) -> Any:
                 if isinstance(kind, types.NoneType):
                     return None
                 if isinstance(kind, types.Array):
-                    return Value(builder, builder.ptrtoint(context.make_array(kind)(context, builder, arg).data, _INT64))
+                    return Value(
+                        builder,
+                        builder.ptrtoint(context.make_array(kind)(context, builder, arg).data, _INT64),
+                    )
                 return Value(builder, context.cast(builder, arg, kind, types.int64))
 
-            emit(Machine(context, builder), width.floats, *map(value, kinds, cgutils.unpack_tuple(builder, args[1])))
+            emit(
+                Machine(context, builder),
+                width.floats,
+                *map(value, kinds, cgutils.unpack_tuple(builder, args[1])),
+            )
 
         return types.void(width, types.StarArgTuple.from_types(kinds)), generate
 

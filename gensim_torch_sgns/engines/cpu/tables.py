@@ -26,6 +26,9 @@ class Table(NamedTuple):
     notes: np.ndarray  # (slots, 3) the row's pressure in this round, and its traffic at check-out
 
 
+Tables = tuple[Table, Table, Table]  # inputs, outputs, nodes
+
+
 def aligned_zeros(rows: int, columns: int) -> np.ndarray:
     """Rows padded to whole cache lines, so that no vector straddles two."""
     stride = -(-columns // LINE) * LINE

@@ -1,0 +1,66 @@
+"""What the kernel works with, besides the weights and the batch."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ..contract import MAX_DEPTH, Layout, Tree
+from .tables import LINE, aligned_zeros
+
+# A CBOW centre is one long chain of dependent instructions, so a step overlaps a few of them.
+GROUP = 4
+# A skip-gram step takes this many contexts at most: a target that took hundreds at once would overshoot.
+CONTEXT_BLOCK = 16
+LEG = 4096  # centres whose input rows are looked up together
+
+
+class Rule(NamedTuple):
+    """What a step computes."""
+
+    skip_gram: bool
+    cbow_mean: bool
+    compute_loss: bool
+    size: int
+    has_biases: bool  # then an output row is followed by its bias and its log noise
+    window: int
+    layout: Layout
+    tree: Tree  # empty without hierarchical softmax
+    locks: np.ndarray
+
+
+class Scratch(NamedTuple):
+    """A thread's working memory. A plan is a centre's targets; its negatives stay for the next to share them."""
+
+    targets: np.ndarray  # (plans, targets) addresses
+    signs: np.ndarray  # (plans, targets)
+    target_counts: np.ndarray  # (plans,)
+    inputs: np.ndarray  # address of the input row, by position in the leg
+    locks: np.ndarray  # by position in the leg
+    hidden: np.ndarray  # addresses of spare rows: the step's inputs, as they were before it
+    spare_rows: np.ndarray
+    dots: np.ndarray
+    errors: np.ndarray  # (inputs, targets)
+    offsets: np.ndarray  # by target
+    numbers: np.ndarray  # for vector code to read: the learning rate, 1, and a mean's factor
+
+
+def new_scratch(rule: Rule) -> Scratch:
+    depth = MAX_DEPTH if len(rule.tree.offsets) else 0
+    targets = 1 + rule.layout.set_size + depth + 8  # vector code reads and writes whole blocks
+    plans, positions = rule.layout.stride, LEG + 2 * rule.window + LINE
+    errors = aligned_zeros(CONTEXT_BLOCK, targets)
+    spare_rows = aligned_zeros(CONTEXT_BLOCK, rule.size)
+    hidden = spare_rows.ctypes.data + spare_rows.strides[0] * np.arange(CONTEXT_BLOCK, dtype=np.int64)
+    return Scratch(
+        np.full((plans, targets), hidden[0]),
+        aligned_zeros(plans, targets),
+        np.zeros(plans + LINE, np.int64),
+        np.zeros(positions, np.int64),
+        np.zeros(positions, np.float32),
+        hidden,
+        spare_rows,
+        aligned_zeros(CONTEXT_BLOCK, 2 * errors.shape[1]),
+        errors,
+        np.zeros(targets, np.float32),
+        np.ones(2 * LINE, np.float32),
+    )
