@@ -51,6 +51,7 @@ def run(stage, scratch, device):
     settings = {
         "PYTHONPATH": os.pathsep.join(paths),
         "PYTHONUNBUFFERED": "1",
+        "PYTHONWARNINGS": "ignore::FutureWarning",
         "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1",
         "TRITON_INTERPRET": str(int(device == "cpu")),
     }

@@ -1,11 +1,13 @@
 """What an engine must compute: autograd on the losses of `nn`, in float64, replayed in the engine's steps."""
 
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
 import torch
 
 from gensim_torch_sgns.engines.contract import CUTOFF
+from gensim_torch_sgns.engines.cpu.state import CONTEXT_BLOCK, GROUP
 from gensim_torch_sgns.engines.gpu.damping import FULL_HITS, LEAST_NEGATIVES, MAX_STRIDE, MOST_SHARERS
 from gensim_torch_sgns.engines.gpu.lanes import TILE
 from gensim_torch_sgns.nn import Embeddings, losses
@@ -14,25 +16,42 @@ TABLES = ("inputs", "outputs", "biases", "nodes")
 
 
 class Step(NamedTuple):
-    centres: list  # scored from one snapshot
-    in_flight: list  # the centres whose hits damp the step
+    examples: list  # scored from one snapshot
+    in_flight: list  # the examples whose hits damp the step
 
 
-def centre_by_centre(words):
-    return [Step([centre], []) for centre in range(words)]
+def examples(task, batch, centres):
+    """(centre, the words that predict it): one word at a time in skip-gram, all together in CBOW."""
+    words, starts, stops, *_ = batch
+    # The order matters to the CPU engine alone, where a window's first word takes the centre's place.
+    windows = [
+        (i, [words[starts[i] if j == i else j] for j in range(starts[i] + 1, stops[i])]) for i in centres
+    ]
+    if task.skip_gram:
+        return [(centre, [word]) for centre, window in windows for word in window]
+    return [(centre, window) for centre, window in windows if window]
 
 
-def lanes_together(words, lanes):
-    steps = -(-words // (lanes * TILE))
-    groups = ([centre for centre in range(words) if centre // TILE % steps == step] for step in range(steps))
-    return [Step(group, group) for group in groups]
+def runs(items, length):
+    return [items[first : first + length] for first in range(0, len(items), length)]
 
 
-def lanes_in_turn(words, lanes):
-    """As Triton's interpreter runs its programs."""
-    together = lanes_together(words, lanes)
-    tiles = (list(range(first, min(first + TILE, words))) for first in range(0, words, TILE))
-    return [Step(tile, together[number % len(together)].in_flight) for number, tile in enumerate(tiles)]
+def cpu_steps(task, batch):
+    """A few of one centre's contexts in skip-gram, a few centres in CBOW, and no damping."""
+    centres = range(len(batch.words))
+    if task.skip_gram:
+        return [Step(run, []) for i in centres for run in runs(examples(task, batch, [i]), CONTEXT_BLOCK)]
+    return [Step(examples(task, batch, run), []) for run in runs(centres, GROUP)]
+
+
+def tile_steps(task, batch, lanes, in_turn):
+    """All lanes together, or `in_turn` as Triton's interpreter runs its programs."""
+    tiles = [examples(task, batch, run) for run in runs(range(len(batch.words)), TILE)]
+    steps = -(-len(tiles) // lanes)
+    together = [list(chain(*tiles[step::steps])) for step in range(steps)]
+    if in_turn:
+        return [Step(tile, together[number % steps]) for number, tile in enumerate(tiles)]
+    return [Step(step, step) for step in together]
 
 
 class Replay:
@@ -51,11 +70,10 @@ class Replay:
         return {name: table.detach().numpy() for name, table in self.model.named_parameters()}, loss
 
     def step(self, step):
-        examples = self.examples(step.centres)
-        if not examples:
+        if not step.examples:
             return 0.0
         self.model.zero_grad()
-        loss = self.loss(*zip(*examples, strict=True))
+        loss = self.loss(*zip(*step.examples, strict=True))
         loss.backward()
         hits, stride = self.hits(step.in_flight), min(MAX_STRIDE, FULL_HITS * self.batch.alpha)
         for name, table in self.model.named_parameters():
@@ -65,14 +83,6 @@ class Replay:
             rates *= self.locks if name == "inputs" else 1
             table.data -= table.grad * (rates if name == "biases" else rates[:, None])
         return loss.item()
-
-    def examples(self, centres):
-        """(centre, the words that predict it): one word at a time in skip-gram, all together in CBOW."""
-        words, starts, stops, *_ = self.batch
-        windows = [(i, [words[j] for j in range(starts[i], stops[i]) if j != i]) for i in centres]
-        if self.task.skip_gram:
-            return [(centre, [word]) for centre, window in windows for word in window]
-        return [(centre, window) for centre, window in windows if window]
 
     def loss(self, centres, windows):
         task, model = self.task, self.model
@@ -102,10 +112,10 @@ class Replay:
             total += losses.hierarchical_loss(model, hidden, paths, codes, on_path, cutoff=CUTOFF)
         return total.sum()
 
-    def hits(self, centres):
+    def hits(self, examples):
         """The pairs that each row takes part in. A window's words share its hits."""
         hits = {name: np.zeros(len(self.model.inputs)) for name in ("inputs", "outputs", "nodes")}
-        for centre, window in self.examples(centres):
+        for centre, window in examples:
             targets = 0
             if self.task.negative:
                 word, negatives = self.batch.words[centre], self.negatives(centre)

@@ -37,10 +37,9 @@ CASES = [
 
 def steps_of(engine, device, case, batch):
     if engine == "numba":
-        return reference.centre_by_centre(case.words)
-    in_turn = (engine, device) == ("triton", "cpu")
+        return reference.cpu_steps(case.task(), batch)
     lanes = measure(batch, case.task(), case.size).lanes
-    return (reference.lanes_in_turn if in_turn else reference.lanes_together)(case.words, lanes)
+    return reference.tile_steps(case.task(), batch, lanes, in_turn=(engine, device) == ("triton", "cpu"))
 
 
 def assert_follows_reference(case, engine, device):

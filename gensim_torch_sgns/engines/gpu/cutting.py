@@ -47,7 +47,7 @@ def measure(batch: Batch, task: Task, size: int) -> Tiles:
         outputs=TILE + batch.negatives.shape[1] if task.negative else 0,
         nodes=round_up(deep_nodes + 2 ** (SHARED_LEVELS + 1), WIDTH_STEP) if task.tree else 0,
     )
-    lanes = lanes_for(task, (widths.contexts + size) * (widths.outputs + widths.nodes + size))
+    lanes = lanes_for(task, widths, size)
     return Tiles(-(-len(batch.words) // (lanes * TILE)), lanes, widths)
 
 

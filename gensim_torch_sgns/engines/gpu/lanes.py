@@ -5,10 +5,14 @@ All lanes take a step together, from one snapshot of the weights, and their upda
 """
 
 from ..contract import Layout, Task
+from .damping import LEAST_NEGATIVES
+from .tiles import Widths
 
 TILE = 32  # a set of a tile's centres is one 32-bit mask
 MAX_LANES = 256  # two programs for each of an H100's 132 multiprocessors, nearly
-MIN_STEPS = 4000  # raw words in a run / words in a step; small corpora lose quality under it
+MIN_STEPS = 4000  # in a run, before subsampling: a damped row moves by steps, not by words
+USUAL_CONTEXTS = TILE + 2 * 5  # in a tile at gensim's default window, for which MIN_STEPS was chosen
+DRAWS_PER_NEGATIVE = 4  # a tile's centres share negatives, so there are more of them, each weighing less
 ALPHA_LEVELS = 200  # a batch has one learning rate
 MIN_BATCH_WORDS = 10_000
 BATCH_SLOTS = 2**21  # 32 MiB of tiles: milliseconds of a GPU's work, which hide Python's
@@ -17,16 +21,19 @@ STEP_FLOATS = 2**26  # bounds a step's hidden vectors and logits, whatever the w
 
 def layout_for(task: Task) -> Layout:
     """Batches as large as the learning rate's decay and memory allow, with a set of negatives a tile."""
-    set_size = round_up(task.negative, TILE)
+    set_size = round_up(DRAWS_PER_NEGATIVE * task.negative, TILE)
     node_slots = 12 * TILE if task.tree else 0  # typical of text
     slots = TILE + 2 * task.window + TILE + set_size + node_slots
     words = min(task.epoch_words * task.epochs // ALPHA_LEVELS, BATCH_SLOTS // slots * TILE)
     return Layout(max(words, MIN_BATCH_WORDS), set_size, stride=1, reuse=TILE)
 
 
-def lanes_for(task: Task, tile_floats: int) -> int:
-    """The lanes for tiles that each need `tile_floats` of working memory."""
-    lanes = task.epoch_words * task.epochs // (MIN_STEPS * TILE)
+def lanes_for(task: Task, widths: Widths, size: int) -> int:
+    """As many as leave the run enough steps. It needs more where each word takes more hits."""
+    for_negatives = (1 + max(task.negative, LEAST_NEGATIVES)) / (1 + LEAST_NEGATIVES)
+    for_window = min(max(widths.contexts / USUAL_CONTEXTS, 1), 4)
+    lanes = int(task.epoch_words * task.epochs / (MIN_STEPS * for_negatives * for_window * TILE))
+    tile_floats = (widths.contexts + size) * (widths.outputs + widths.nodes + size)
     return max(1, min(lanes, MAX_LANES, STEP_FLOATS // tile_floats))
 
 
