@@ -55,7 +55,7 @@ def job_of(model: Any, epoch_words: int) -> Job:
 
 
 def _weights_of(model: Any) -> Weights:
-    """An array that cannot be updated in place (another dtype or order, or read-only) is replaced by a copy."""
+    """An array that cannot be updated in place (another dtype or order, or read-only) is copied."""
     vectors, words = model.wv, len(model.wv)
     shape = (words, int(vectors.vector_size))
     if len(vectors.key_to_index) > words:

@@ -28,7 +28,9 @@ _RANGES = {
 }
 _OPTIONAL = {"epochs", "sample", "seed", "start_alpha", "end_alpha"}
 _OPTIONAL |= {"max_vocab_size", "max_final_vocab", "total_examples", "total_words"}
-_WHOLE = {"vector_size", "epochs", "seed", "max_final_vocab"}
+_WHOLE = {"vector_size", "epochs", "seed"}
+_MAY_BE_INFINITE = {"max_vocab_size", "max_final_vocab"}
+_MAY_BE_TEXT = {"alpha", "min_alpha", "window", "negative", "ns_exponent", "workers"}  # gensim converts these
 _CHOICES = {
     "objective": ("negative_sampling", "nce"),
     "noise": ("unigram", "log_uniform"),
@@ -60,10 +62,11 @@ def worker_count(workers: int) -> int:
 def _check_number(name: str, value: Any) -> None:
     lowest, highest = _RANGES[name]
     try:
-        number = float(value)
+        number = float(value) if name in _MAY_BE_TEXT or not isinstance(value, str) else math.nan
     except (TypeError, ValueError):
         number = math.nan
-    if not math.isfinite(number) or (name in _WHOLE and not hasattr(value, "__index__")):
+    is_number = math.isfinite(number) or (name in _MAY_BE_INFINITE and number == math.inf)
+    if not is_number or (name in _WHOLE and not hasattr(value, "__index__")):
         raise ValueError(f"{name} must be a {'whole ' * (name in _WHOLE)}number, not {value!r}")
     if not lowest <= number <= highest:
         bound = f"at least {lowest}" if number < lowest else f"at most {highest:,}"

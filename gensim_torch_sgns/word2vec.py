@@ -2,7 +2,7 @@
 
 import copy
 import os
-import weakref
+import sys
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from contextlib import closing
 from typing import Any, TypeVar
@@ -25,8 +25,12 @@ from .vocabulary import counts_of, log_frequencies, words_as_keys
 Model = TypeVar("Model", bound="Word2Vec")
 Sentences = Iterable[Iterable[Hashable]]
 
-# The corpus that a constructor, or cache_corpus, is holding on to. On the model it would be pickled.
-_held: "weakref.WeakKeyDictionary[Word2Vec, Corpus]" = weakref.WeakKeyDictionary()
+
+class _HeldCorpus(Corpus):
+    """One that a model holds on to, for its constructor or for cache_corpus. Copies and files get None."""
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(None), ()
 
 
 class Word2Vec(gensim.Word2Vec):
@@ -54,6 +58,8 @@ class Word2Vec(gensim.Word2Vec):
     biases: np.ndarray | None = None
     epoch_losses: Sequence[float] = ()
     unfinished_run: dict[str, Any] | None = None
+    compute_loss = False  # newer than gensim 2
+    _held: Corpus | None = None
 
     def __init__(
         self,
@@ -97,18 +103,20 @@ class Word2Vec(gensim.Word2Vec):
         arguments = {name: value for name, value in locals().items() if name not in ("self", "__class__")}
         check_parameters(arguments)
         arguments["workers"] = worker_count(workers)
+        if isinstance(max_final_vocab, float):  # as in 1e6
+            arguments["max_final_vocab"] = int(min(max_final_vocab, sys.maxsize))
         for option in Word2Vec.__init__.__kwdefaults__ or ():
             setattr(self, option, arguments.pop(option))
         check_choice(engine, device, deterministic or arguments["workers"] == 1)
         if sentences is not None or corpus_file is not None:
             _check_has_a_loss(hs, negative)
             self._check_corpus_sanity(sentences, corpus_file)
-            _held[self] = Corpus(sentences, corpus_file, arguments["workers"], cache_corpus)
+            self._held = _HeldCorpus(sentences, corpus_file, arguments["workers"], cache_corpus)
         try:
             super().__init__(**arguments)
         finally:
             if not cache_corpus:
-                _held.pop(self, None)
+                vars(self).pop("_held", None)
 
     def scan_vocab(
         self,
@@ -135,7 +143,7 @@ class Word2Vec(gensim.Word2Vec):
                     logger.info(message, sentences, words, types)
 
             with closing(bar):
-                self.raw_vocab, words, sentences = corpus.count(self in _held, report)
+                self.raw_vocab, words, sentences = corpus.count(corpus is self._held, report)
         message = "collected %i word types from a corpus of %i raw words and %i sentences"
         logger.info(message, len(self.raw_vocab), words, sentences)
         return words, sentences
@@ -186,6 +194,8 @@ class Word2Vec(gensim.Word2Vec):
         self.corpus_total_words = other_model.corpus_total_words
         if self.hs and "code" not in self.wv.expandos:
             self.create_binary_tree()
+        if self.noise != getattr(other_model, "noise", "unigram"):
+            self.make_cum_table()
 
     def train(
         self,
@@ -244,7 +254,7 @@ class Word2Vec(gensim.Word2Vec):
 
     def predict_output_word(self, context_words_list: Iterable[Hashable], topn: int = 10) -> Any:
         """The likeliest centre words and their probabilities. NCE's biases count."""
-        if self.biases is None:
+        if self.objective != "nce" or self.biases is None:
             return super().predict_output_word(context_words_list, topn)
         rows = [self.wv.get_index(word) for word in context_words_list if word in self.wv]
         if not rows:
@@ -297,17 +307,17 @@ class Word2Vec(gensim.Word2Vec):
         return converted
 
     def _corpus(self, iterable: Sentences | None, path: Any, afresh: bool = False) -> Corpus:
-        corpus = _held.get(self)
+        corpus = self._held
         if (
             corpus
             and corpus.is_of(iterable, path)
             and not (afresh and corpus.is_recorded and not corpus.is_spent)
         ):
             return corpus
-        corpus = Corpus(iterable, path, worker_count(self.workers), self.cache_corpus)
-        if self.cache_corpus:
-            _held[self] = corpus
-        return corpus
+        if not self.cache_corpus:
+            return Corpus(iterable, path, worker_count(self.workers))
+        self._held = _HeldCorpus(iterable, path, worker_count(self.workers), cache=True)
+        return self._held
 
     def _check_corpus_sanity(
         self, corpus_iterable: Any = None, corpus_file: Any = None, passes: int = 1
