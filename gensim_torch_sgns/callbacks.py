@@ -1,11 +1,15 @@
 """Callbacks for `train`, in gensim's form."""
 
 import os
+import time
+from pathlib import Path
 from typing import Any
 
+import numpy as np
 from gensim.models.callbacks import CallbackAny2Vec
 
 from . import staging
+from .vocabulary import counts_of
 
 
 class Checkpoint(CallbackAny2Vec):
@@ -27,7 +31,11 @@ class TensorBoard(CallbackAny2Vec):
             import tensorboard  # noqa: F401
         except ImportError as error:
             raise ImportError("callbacks.TensorBoard needs TensorBoard: pip install tensorboard") from error
-        self.log_dir, self.words = os.fspath(log_dir), words
+        self.log_dir, self.words = Path(log_dir), words
+        self.log_dir.mkdir(parents=True, exist_ok=True)
+        self._events = self.log_dir / f"events.out.tfevents.{time.time():.6f}.{os.getpid()}"
+        self._step = 0
+        self._append(file_version="brain.Event:2")
 
     def on_train_begin(self, model: Any) -> None:
         model.compute_loss = True
@@ -42,21 +50,27 @@ class TensorBoard(CallbackAny2Vec):
             "learning_rate": model.min_alpha_yet_reached,
             "words_per_second": (run["raw_words"] - words) / (model.total_train_time - seconds),
         }
-        with self._writer() as writer:
-            for name, value in scalars.items():
-                writer.add_scalar(name, value, run["epochs_done"])
+        self._step = max(self._step + 1, run["epochs_done"])  # on across train calls, and after resume
+        values = [{"tag": tag, "simple_value": value} for tag, value in scalars.items()]
+        self._append(step=self._step, summary={"value": values})
 
     def on_train_end(self, model: Any) -> None:
-        rows = (-model.wv.expandos["count"]).argsort(kind="stable")[: self.words]
-        with self._writer() as writer:
-            labels = [_label(model.wv.index_to_key[row]) for row in rows]
-            writer.add_embedding(model.wv.vectors[rows], labels, global_step=model.train_count, tag="words")
+        from tensorboard.plugins import projector
 
-    def _writer(self) -> Any:
-        """Opened for each use, as it holds a thread and training can end in an error."""
-        from torch.utils.tensorboard import SummaryWriter
+        rows = (-counts_of(model.wv)).argsort(kind="stable")[: self.words]
+        labels = "".join(f"{_label(model.wv.index_to_key[row])}\n" for row in rows)
+        (self.log_dir / "words.tsv").write_text(labels, encoding="utf-8")
+        np.savetxt(self.log_dir / "vectors.tsv", model.wv.vectors[rows], "%.9g", "\t")
+        embedding = {"tensor_name": "words", "tensor_path": "vectors.tsv", "metadata_path": "words.tsv"}
+        projector.visualize_embeddings(str(self.log_dir), projector.ProjectorConfig(embeddings=[embedding]))
 
-        return SummaryWriter(self.log_dir)
+    def _append(self, **fields: Any) -> None:
+        """A SummaryWriter would hold a thread, which an error in training would leave behind."""
+        from tensorboard.compat.proto.event_pb2 import Event
+        from tensorboard.summary.writer.record_writer import RecordWriter
+
+        with self._events.open("ab") as file:
+            RecordWriter(file).write(Event(wall_time=time.time(), **fields).SerializeToString())
 
 
 def _label(word: object) -> str:
