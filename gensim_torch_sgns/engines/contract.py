@@ -28,6 +28,9 @@ class Tree(NamedTuple):
     codes: np.ndarray  # uint8, gensim's: the label at a node is 1 - code
 
 
+NO_TREE = Tree(np.zeros(0, np.int64), np.zeros(0, np.int32), np.zeros(0, np.uint8))  # for compiled code
+
+
 class Task(NamedTuple):
     """What to train. Negative sampling is on if `negative` > 0, hierarchical softmax if there is a tree."""
 

@@ -1,23 +1,21 @@
 """Runs a task's batches on threads: alone, racing, or in step."""
 
 import itertools
-import threading
 from collections.abc import Callable, Generator, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
+from queue import SimpleQueue
 
 import numpy as np
 
 from ...threads import ordered_map
-from ..contract import MAX_DEPTH, Batch, Task, Tree, Weights
+from ..contract import MAX_DEPTH, NO_TREE, Batch, Task, Weights
 from .kernel import train_centres
 from .pacing import LEAST_USES, PRIVATE_BYTES, pace
 from .rounds import announce_round, begin_round, merge_round, train_in_rounds
 from .simd import Width
 from .state import Rule, Scratch, new_scratch
 from .tables import Tables, new_table, padded
-
-_NO_TREE = Tree(np.zeros(0, np.int64), np.zeros(0, np.int32), np.zeros(0, np.uint8))
 
 Maker = Callable[[], Batch]
 Replica = tuple[Tables, Scratch]
@@ -28,20 +26,16 @@ class NumbaEngine:
         self._weights = weights
         self._size = size = weights.inputs.shape[1]
         absent = np.zeros((0, size), np.float32)
-        self._arrays = [
+        arrays = [
             absent if array is None else array for array in (weights.inputs, weights.outputs, weights.nodes)
         ]
-        self._pace = pace(task, size, sum(map(len, self._arrays)))
+        self._pace = pace(task, size, sum(map(len, arrays)))
         self.layout = self._pace.layout
-        self._matrices = (
-            [padded(array, size) for array in self._arrays] if self._pace.pads else list(self._arrays)
-        )
+        self._matrices = [padded(array, size) for array in arrays] if self._pace.pads else list(arrays)
         if weights.biases is not None:
-            self._matrices[1] = padded(self._arrays[1], size + 2)
+            self._matrices[1] = padded(arrays[1], size + 2)
             self._matrices[1][:, size], self._matrices[1][:, size + 1] = weights.biases, task.log_noise
-        self._traffic = [
-            np.zeros((len(array) if self._pace.replicas > 1 else 0, 2)) for array in self._arrays
-        ]
+        self._traffic = [np.zeros((len(array) if self._pace.replicas > 1 else 0, 2)) for array in arrays]
         self._rule = Rule(
             task.skip_gram,
             task.cbow_mean,
@@ -50,37 +44,51 @@ class NumbaEngine:
             weights.biases is not None,
             task.window,
             self.layout,
-            task.tree or _NO_TREE,
+            task.tree or NO_TREE,
             weights.locks,
         )
         self._in_step = task.deterministic and self._pace.replicas > 1
         self._stop = np.zeros(1, np.bool_)
-        self._caller = self._new_replica(0)
+        is_racing = self._pace.replicas > 1 and not self._in_step
+        capacity = PRIVATE_BYTES // (4 * size) if is_racing else 0
+        self._replicas = [self._new_replica(capacity) for _ in range(self._pace.replicas)]
+        self._capacities = [capacity] * len(self._replicas)
+        if self._pace.threads:  # compile in this thread, where Ctrl-C is heard
+            nothing = np.zeros(0, np.int32)
+            self._train_batch(self._replicas[0], Batch(nothing, nothing, nothing, nothing.reshape(0, 1), 0.0))
 
     def train(self, makers: Iterable[Maker]) -> Generator[float, None, None]:
         self._stop.fill(False)
-        if self._pace.threads:  # compile in this thread, where Ctrl-C is heard
-            nothing = np.zeros(0, np.int32)
-            self._train_batch(self._caller, Batch(nothing, nothing, nothing, nothing.reshape(0, 1), 0.0))
         if self._in_step:
             return self._train_in_step(makers)
-        local = threading.local()
+        idle: SimpleQueue[Replica] = SimpleQueue()
+        for replica in self._replicas:
+            idle.put(replica)
 
         def work(make: Maker) -> float:
-            if self._pace.replicas == 1:
-                return self._train_batch(self._caller, make())
-            if not hasattr(local, "replica"):
-                local.replica = self._new_replica(PRIVATE_BYTES // (4 * self._size))
-            return self._train_batch(local.replica, make())
+            replica = idle.get()
+            try:
+                return self._train_batch(replica, make())
+            finally:
+                idle.put(replica)
 
         return ordered_map(work, makers, self._pace.threads, abort=partial(self._stop.fill, True))
 
+    def tables(self) -> dict[str, np.ndarray]:
+        tables = {
+            name: matrix[:, : self._size]
+            for name, matrix in zip(("inputs", "outputs", "nodes"), self._matrices, strict=True)
+            if len(matrix)
+        }
+        return (
+            tables if self._weights.biases is None else tables | {"biases": self._matrices[1][:, self._size]}
+        )
+
     def close(self) -> None:
-        for array, matrix in zip(self._arrays, self._matrices, strict=True):
-            if matrix is not array:
-                array[:] = matrix[:, : self._size]
-        if self._weights.biases is not None:
-            self._weights.biases[:] = self._matrices[1][:, self._size]
+        for name, table in self.tables().items():
+            array = getattr(self._weights, name)
+            if not np.may_share_memory(array, table):
+                array[:] = table
 
     def _train_batch(self, replica: Replica, batch: Batch) -> float:
         common = Width(self._size), self._rule, *replica, batch
@@ -90,12 +98,11 @@ class NumbaEngine:
 
     def _train_in_step(self, makers: Iterable[Maker]) -> Generator[float, None, None]:
         """No race: each replica trains a batch on private rows alone, then all merge in a fixed order."""
-        replicas = [self._new_replica(0) for _ in range(self._pace.replicas)]
-        capacities = [0] * len(replicas)
+        replicas, capacities = self._replicas, self._capacities
 
         def train_apart(number: int, make: Maker) -> float:
             batch = make()
-            rows = len(batch.words) * (MAX_DEPTH if len(self._arrays[2]) else 1) + batch.negatives.size
+            rows = len(batch.words) * (MAX_DEPTH if len(self._matrices[2]) else 1) + batch.negatives.size
             if rows > capacities[number]:
                 capacities[number] = 2 * rows
                 replicas[number] = self._new_replica(2 * rows)

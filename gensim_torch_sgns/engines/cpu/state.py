@@ -29,7 +29,7 @@ class Rule(NamedTuple):
 
 
 class Scratch(NamedTuple):
-    """A thread's working memory. A plan is a centre's targets; its negatives stay for the next to share them."""
+    """A thread's working memory. A plan is a centre's targets, whose negatives stay for their next use."""
 
     targets: np.ndarray  # (plans, targets) addresses
     signs: np.ndarray  # (plans, targets)

@@ -20,7 +20,7 @@ class Table(NamedTuple):
     traffic: np.ndarray  # (rows, 2) totals over all merges of a row: pressure, saturation
     slots: np.ndarray  # (rows,) 0 if shared, else the row of `private`; minus the hits while counting
     touched: np.ndarray  # the rows counted so far; after check-out, the private ones by slot
-    count: np.ndarray  # (1,) of `touched`
+    fill: np.ndarray  # (1,) the used length of `touched`
     private: np.ndarray  # (slots, padded columns)
     originals: np.ndarray  # the private rows as they were checked out
     notes: np.ndarray  # (slots, 3) the row's pressure in this round, and its traffic at check-out
@@ -69,15 +69,15 @@ def address(table: Table, row: int) -> int:
 @inlined
 def count_hits(table: Table, row: int, hits: int) -> None:
     before = table.slots[uint64(row)]
-    table.touched[uint64(table.count[0])] = row
-    table.count[0] += before == 0
+    table.touched[uint64(table.fill[0])] = row
+    table.fill[0] += before == 0
     table.slots[uint64(row)] = before - hits
 
 
 @inlined
 def check_out(table: Table, least_hits: int, pressure_per_hit: float) -> None:
     taken = 0
-    for place in range(table.count[0]):
+    for place in range(table.fill[0]):
         row = table.touched[place]
         hits = -table.slots[row]
         table.slots[row] = 0
@@ -86,7 +86,7 @@ def check_out(table: Table, least_hits: int, pressure_per_hit: float) -> None:
             taken += 1
             table.slots[row] = taken
             table.notes[taken, 0] = KAPPA * pressure_per_hit * hits
-    table.count[0] = taken
+    table.fill[0] = taken
     for slot in range(1, taken + 1):
         row = table.touched[slot - 1]
         table.notes[slot, 1], table.notes[slot, 2] = table.traffic[row, 0], table.traffic[row, 1]
@@ -98,7 +98,7 @@ def check_out(table: Table, least_hits: int, pressure_per_hit: float) -> None:
 @inlined
 def announce(table: Table, part: int, parts: int) -> None:
     """Add this round's pressure to the traffic of the private rows that belong to `part`."""
-    for slot in range(1, table.count[0] + 1):
+    for slot in range(1, table.fill[0] + 1):
         row = table.touched[slot - 1]
         if _belongs(row, part, parts):
             table.traffic[row, 0] += table.notes[slot, 0]
@@ -108,7 +108,7 @@ def announce(table: Table, part: int, parts: int) -> None:
 @inlined
 def merge(table: Table, part: int, parts: int) -> None:
     """Add the private changes, scaled by all the traffic that their rows have had since check-out."""
-    for slot in range(1, table.count[0] + 1):
+    for slot in range(1, table.fill[0] + 1):
         row = table.touched[slot - 1]
         if _belongs(row, part, parts):
             pressure = table.traffic[row, 0] - table.notes[slot, 1]
@@ -120,9 +120,9 @@ def merge(table: Table, part: int, parts: int) -> None:
 
 @inlined
 def release(table: Table) -> None:
-    for place in range(table.count[0]):
+    for place in range(table.fill[0]):
         table.slots[table.touched[place]] = 0
-    table.count[0] = 0
+    table.fill[0] = 0
 
 
 @inlined
