@@ -14,12 +14,13 @@ import shutil
 import subprocess
 import sys
 import time
+from importlib.util import find_spec
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 ROOT = Path(__file__).parents[2]
 DATA = ("wiki.txt", "men.tsv", "cora.edges", "cora.labels")
-SECONDS = {"tests": 150, "speed": 120, "quality": 130, "tuning": 50}  # 7.5 minutes at the worst
+SECONDS = {"tests": 140, "speed": 150, "quality": 120, "tuning": 40}  # 7.5 minutes at the worst
 
 
 def unpack(folder, scratch):
@@ -45,6 +46,8 @@ def unpack(folder, scratch):
 def run(stage, scratch, device):
     if stage == "tests":
         command = ["pytest", "-q", "--tb=short", "-p", "no:cacheprovider", "tests/engines", "-k", device]
+        if find_spec("xdist"):  # most of the time goes on compiling
+            command += ["-p", "xdist.plugin", "-n", "auto", "--maxprocesses", "6"]
     else:
         command = ["tests.benchmarks.gpu_stages", stage, scratch, device]
     paths = [str(ROOT), str(scratch / "site"), *filter(None, [os.environ.get("PYTHONPATH")])]
