@@ -10,7 +10,9 @@ from .engines.contract import Batch, Layout, Task, Weights
 
 _MOST_CENTRES = 512
 _MOST_FLOATS = 1 << 21
-_FAR_ABOVE = 3.0
+# Times the starting loss. Between these, some runs on random walks still give useful vectors.
+FAR_ABOVE, HOPELESS = 3.0, 1000.0
+_BEYOND_CHANCE = 5.0  # standard deviations
 
 
 class Probe:
@@ -26,7 +28,8 @@ class Probe:
         self._words = batch.words[centres]
         self._task = task
         # The centre's neighbour stands for its context.
-        self._neighbours = batch.words[np.where(batch.starts[centres] < centres, centres - 1, centres + 1)]
+        self._adjacent = batch.words[np.where(batch.starts[centres] < centres, centres - 1, centres + 1)]
+        self._neighbours = self._adjacent
         if not task.skip_gram:
             reach = np.arange(-min(task.window, 10), min(task.window, 10) + 1)
             near = centres[:, None] + reach
@@ -39,10 +42,22 @@ class Probe:
         self._targets = np.column_stack([self._words, batch.negatives[sets, : task.negative]])
         self._start = self._losses(weights)
 
-    def has_diverged(self, weights: Weights) -> bool:
+    def growth(self, weights: Weights) -> float:
+        """The loss over its start or an untrained model's, whichever is higher."""
         loss, untrained = self._losses(weights)
-        return not loss <= _FAR_ABOVE * max(self._start[0], untrained)
+        return loss / max(self._start[0], untrained, 1e-9) if np.isfinite(loss) else np.inf
 
+    def has_learned(self, weights: Weights) -> bool:
+        """Whether words resemble their neighbours more than strangers, as they can at a high loss."""
+        rows = np.stack([self._words, self._adjacent, np.roll(self._adjacent, len(self._words) // 2)])
+        rows = rows[:, (rows[0] != rows[1]) & (rows[0] != rows[2])]
+        vectors = weights.inputs[rows].astype(float)
+        with np.errstate(invalid="ignore"):
+            words, neighbours, strangers = vectors / np.linalg.norm(vectors, axis=2, keepdims=True)
+        lead = np.sign((words * (neighbours - strangers)).sum(1)).sum()
+        return bool(lead > _BEYOND_CHANCE * np.sqrt(len(words)))
+
+    @np.errstate(all="ignore")
     def _losses(self, weights: Weights) -> tuple[float, float]:
         """The model's, and that of one whose vectors are zero."""
         hidden = weights.inputs[self._neighbours]

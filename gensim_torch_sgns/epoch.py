@@ -53,8 +53,8 @@ class Epoch:
             for portion in portions(chunks, self._layout.words, pool, self._random):
                 if portion.words and not expects_words:
                     raise ValueError(
-                        f"total_examples={self.total_examples} and total_words={self.total_words}, but the corpus "
-                        "is not empty: one of them must give its size, for the learning rate to follow"
+                        f"total_examples={self.total_examples} and total_words={self.total_words}, but the "
+                        "corpus is not empty: one of them must give its size, for the learning rate to follow"
                     )
                 alpha = max(
                     float(self._model._get_next_alpha(self.progress(handed_out), self.number)), _LEAST_ALPHA

@@ -22,9 +22,7 @@ def compiled(function: Callable[..., Any]) -> Callable[..., Any]:
     """A function that Python calls."""
     dispatcher = numba.njit(function, nogil=True, **_OPTIONS)
     with contextlib.suppress(RuntimeError):  # no folder is writable: compile in each process
-        cache = caching.FunctionCache(function)
-        cache._cache_file = _CodeFiles(Path(cache.cache_path), function.__name__)
-        dispatcher._cache = cache
+        dispatcher._cache = _Cache(function)
     return dispatcher
 
 
@@ -40,6 +38,16 @@ def _sources_digest() -> str:
     users = [path for path in package.rglob("*.py") if b".jit import" in path.read_bytes()]
     sources = {*users, *package.glob("engines/cpu/*.py"), package / "engines/contract.py"}
     return hashlib.sha256(b"".join(path.read_bytes() for path in sorted(sources))).hexdigest()
+
+
+class _Cache(caching.FunctionCache):
+    def __init__(self, function: Callable[..., Any]) -> None:
+        super().__init__(function)
+        self._cache_file = _CodeFiles(Path(self.cache_path), function.__name__)
+
+    def save_overload(self, signature: object, code: object) -> None:
+        with contextlib.suppress(OSError):  # a full or locked folder costs only the next process's time
+            super().save_overload(signature, code)
 
 
 class _CodeFiles:
@@ -66,6 +74,5 @@ class _CodeFiles:
         try:
             draft.write_bytes(serialize.dumps(code))
             os.replace(draft, self._path(key))
-        except OSError:  # a full disk costs only the next process's time
-            with contextlib.suppress(OSError):
-                draft.unlink()
+        finally:
+            draft.unlink(missing_ok=True)

@@ -1,6 +1,7 @@
 """The epoch loop: a corpus's words, in batches, to an engine."""
 
 import time
+import warnings
 from collections.abc import Sequence
 from contextlib import closing
 from queue import SimpleQueue
@@ -8,7 +9,7 @@ from typing import Any
 
 from .callbacks import Checkpoint, TensorBoard
 from .corpus import Corpus
-from .divergence import Probe, are_finite
+from .divergence import FAR_ABOVE, HOPELESS, Probe, are_finite
 from .engines.contract import Batch, Engine
 from .engines.selection import open_engine
 from .epoch import Epoch
@@ -36,6 +37,7 @@ class Training:
         self._model, self._corpus, self._callbacks = model, corpus, callbacks
         self._run = model.unfinished_run
         self._report_delay = report_delay
+        self._resumed_words = self._run["raw_words"]
         self._probe: Probe | None = None
 
     def finish(self) -> tuple[int, int]:
@@ -43,7 +45,7 @@ class Training:
         self._notify("on_train_begin")
         epochs = range(run["epochs_done"], model.epochs)
         self._bar = Bar(model.progress, "training", model.epochs)
-        with closing(self._bar):
+        with closing(self._bar), closing(self._corpus):
             if self._callbacks:
                 for epoch in epochs:
                     self._notify("on_epoch_begin")
@@ -61,7 +63,7 @@ class Training:
         for callback in self._callbacks:
             getattr(callback, event)(self._model)
             if type(callback) not in (Checkpoint, TensorBoard):
-                self._corpus.forget()
+                self._corpus.close()
 
     def _train(self, epochs: range) -> None:
         """Epochs with no callback between them. Everything is read afresh, as one may have changed it."""
@@ -106,7 +108,8 @@ class Training:
             for batch_loss in losses:
                 loss += batch_loss
                 epoch.count_trained_batch()
-                self._bar.show(run["raw_words"] + done.raw_words, epoch.number + epoch.progress(done))
+                words = run["raw_words"] + done.raw_words - self._resumed_words
+                self._bar.show(words, epoch.number + epoch.progress(done))
                 if done.raw_words and (now := time.perf_counter()) >= next_report:
                     next_report = now + self._report_delay
                     model._log_progress(None, SimpleQueue(), epoch.number, *counts(), now - started)
@@ -123,12 +126,11 @@ class Training:
 
     def _check_health(self, job: Job, is_last: bool) -> None:
         """The loss is judged at the end only: a run can recover as its learning rate falls."""
+        advice = f"Use a lower alpha than {self._model.alpha:g}"
         if job.task.epoch_words >= len(job.weights.inputs) and not are_finite(job.weights):
-            symptom = "the weights are not finite"
-        elif is_last and self._probe and self._probe.has_diverged(job.weights):
+            raise FloatingPointError(f"training diverged: the weights are not finite. {advice}")
+        if is_last and self._probe and (growth := self._probe.growth(job.weights)) > FAR_ABOVE:
             symptom = "the loss is far above an untrained model's"
-        else:
-            return
-        raise FloatingPointError(
-            f"training diverged: {symptom}. Use a lower alpha than {self._model.alpha:g}"
-        )
+            if growth > HOPELESS or not self._probe.has_learned(job.weights):
+                raise FloatingPointError(f"training diverged: {symptom}. {advice}")
+            warnings.warn(f"training was unstable: {symptom}. {advice}", RuntimeWarning, stacklevel=5)

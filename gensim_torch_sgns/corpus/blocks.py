@@ -12,7 +12,7 @@ import smart_open
 from .scanner import SPACES
 
 BLOCK_BYTES = 1 << 20
-MAX_WORD_BYTES = 1 << 22
+MAX_WORD_BYTES = 4_000_000  # checked once a block, so a word that is a little longer may pass
 # A cut goes before the separator, and CR is tried before LF, so that CRLF stays in one piece.
 _SEPARATORS = [b" ", b"\r", *SPACES]
 
@@ -21,7 +21,7 @@ def read_blocks(path: str, limit: int | None = None) -> Iterator[bytes]:
     """The file's first `limit` lines, or all."""
     for block in _blocks(path):
         if b"\xef" in block:  # joining files leaves their BOMs at the starts of lines
-            block = block.replace(b"\n" + codecs.BOM_UTF8, b"\n")
+            block = block.replace(b"\n" + codecs.BOM_UTF8, b"\n").replace(b"\r" + codecs.BOM_UTF8, b"\r")
         if limit is not None:
             lines = block.splitlines(keepends=True)[:limit]
             block = b"".join(lines)
@@ -53,10 +53,11 @@ def _blocks(path: str) -> Iterator[bytes]:
         if pending[:256].count(0) > max(len(pending[:256]) // 4, 2):  # UTF-16 with no BOM can be valid UTF-8
             raise _not_utf8(path, pending[:20])
         while more := file.read(BLOCK_BYTES):
-            cut = next((at for space in _SEPARATORS if (at := pending.rfind(space)) > 0), 0)
-            if not cut and len(pending) > MAX_WORD_BYTES:
+            earliest = 2 if pending.startswith(b"\r\n") else 1
+            cut = next((at for space in _SEPARATORS if (at := pending.rfind(space, earliest)) > 0), 0)
+            if not cut and len(pending) > MAX_WORD_BYTES + 8:  # a separator may be at each end
                 raise ValueError(
-                    f"{path} has a word of more than {MAX_WORD_BYTES:,} bytes: words must be separated by spaces"
+                    f"{path} has a word of over {MAX_WORD_BYTES:,} bytes: words must be separated by spaces"
                 )
             yield pending[:cut]
             pending = pending[cut:] + more

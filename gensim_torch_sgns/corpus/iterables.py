@@ -24,11 +24,11 @@ class _Group(NamedTuple):
     def check(self, positions: Iterable[int]) -> None:
         for at in positions:
             word = self.words[at]
-            if type(word) is not str and not _is_word(word):
+            if type(word) is not str and type(word) is not int and not _is_word(word):
                 sentence = bisect.bisect_right(self.bounds, at) - 1
                 raise TypeError(
-                    f"token {at - self.bounds[sentence]} of sentence {self.first + sentence} (counting from 0) "
-                    f"is {word!r:.60}, which cannot be a word"
+                    f"token {at - self.bounds[sentence]} of sentence {self.first + sentence} "
+                    f"(counting from 0) is {word!r:.60}, which cannot be a word"
                 )
 
 
@@ -58,16 +58,16 @@ class Sentences(NamedTuple):
         first, bounds, warned = 0, [0], False
         for sentence in self.iterable:
             if type(sentence) is not list:
-                if isinstance(sentence, np.ndarray):
+                if hasattr(sentence, "tolist"):  # a tensor's own items would each be a different word
                     sentence = sentence.tolist()
                 if not isinstance(sentence, Iterable) and not hasattr(sentence, "__getitem__"):
                     raise TypeError(
                         f"sentence {first + len(bounds) - 1} (counting from 0) is {sentence!r:.60}, "
                         "not a list of words"
                     )
-                if isinstance(sentence, str) and not warned:
+                if isinstance(sentence, str | bytes) and not warned:
                     warned = True
-                    _warn_of_string()
+                    _warn_of_string(type(sentence))
             words.extend(sentence)
             bounds.append(len(words))
             if bounds[-1] >= _CHUNK_WORDS or len(bounds) > _CHUNK_SENTENCES:
@@ -93,7 +93,7 @@ def _is_word(word: object) -> bool:
     return not is_missing(word)
 
 
-def _warn_of_string() -> None:
+def _warn_of_string(kind: type) -> None:
     advice = "Each 'sentences' item should be a list of words (usually unicode strings)."
-    logger.warning("%s First item here is instead plain %s.", advice, str)
+    logger.warning("%s First item here is instead plain %s.", advice, kind)
     warnings.warn(f"{advice} A plain string is read as characters: split it into words first.", stacklevel=2)

@@ -1,10 +1,12 @@
 """An id stream kept for reading again: in memory while it is short, then in an unlinked file."""
 
 import itertools
+import os
 import tempfile
 import weakref
 from collections.abc import Generator, Iterable, Iterator, Sequence
-from typing import TypeVar
+from contextlib import suppress
+from typing import IO, TypeVar
 
 import numpy as np
 
@@ -20,9 +22,16 @@ _BLOCK_WORDS = 1 << 14  # long enough to read at a disk's full speed, in any ord
 class Recording:
     def __init__(self, chunks: Iterable[Chunk]) -> None:
         self._file = tempfile.SpooledTemporaryFile(_MEMORY_BYTES)  # noqa: SIM115
-        self.close = weakref.finalize(self, self._file.close)
+        self.close = weakref.finalize(self, _discard, self._file)
         self._bounds = [0]
         self.sentences = 0
+        try:
+            self._record(chunks)
+        except BaseException:
+            self.close()  # a traceback that is kept would keep the file
+            raise
+
+    def _record(self, chunks: Iterable[Chunk]) -> None:
         # The unfinished block is held back, so that blocks depend on the words alone.
         rest = np.zeros(0, np.int32)
         for tokens, sentences in chunks:
@@ -73,14 +82,23 @@ class Recording:
         except OSError as error:
             raise OSError(
                 error.errno,
-                f"cannot keep the encoded corpus (4 bytes a word) in the temporary folder: {error.strerror}. "
-                "Set TMPDIR to a writable folder with room",
+                "cannot keep the encoded corpus (4 bytes a word) in the temporary folder: "
+                f"{error.strerror}. Set TMPDIR to a writable folder with room",
             ) from error
         self._bounds += [self.words + end for end in ends]
 
     def _read(self, start: int, stop: int) -> np.ndarray:
-        self._file.seek(4 * start)
-        return np.frombuffer(self._file.read(4 * (stop - start)), np.int32).copy()
+        if 4 * self.words > _MEMORY_BYTES and hasattr(os, "pread"):  # forked processes share the position
+            data = os.pread(self._file.fileno(), 4 * (stop - start), 4 * start)
+        else:
+            self._file.seek(4 * start)
+            data = self._file.read(4 * (stop - start))
+        return np.frombuffer(data, np.int32).copy()
+
+
+def _discard(file: IO[bytes]) -> None:
+    with suppress(OSError):  # closing retries a write that failed
+        file.close()
 
 
 @compiled

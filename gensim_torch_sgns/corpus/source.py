@@ -34,7 +34,8 @@ def check_source(iterable: Any, path: Any, passes: int) -> None:
             )
     elif isinstance(iterable, str | bytes) or not isinstance(iterable, Iterable):
         raise TypeError(
-            f"The corpus must be an iterable of lists of words, not {iterable!r:.60}. A path goes in corpus_file."
+            f"The corpus must be an iterable of lists of words, not {iterable!r:.60}. "
+            "A path goes in corpus_file."
         )
     elif passes > 1 and _is_spent_by_a_pass(iterable):
         raise _one_pass_error(f"a {type(iterable).__name__} can't support {passes} passes")
@@ -49,7 +50,9 @@ class Corpus:
         self._reader = self._files or Sentences(iterable)
         self.is_path = path is not None
         self._threads = threads
-        self._cache = cache
+        paths = self._files.paths if self._files else []
+        self._is_pipe = any(os.path.exists(path) and not os.path.isfile(path) for path in paths)
+        self._cache = cache or self._is_pipe
         self._recording: Recording | None = None
         self._words: list[Hashable] | None = None  # by recorded id; None if the ids are rows already
 
@@ -65,7 +68,7 @@ class Corpus:
     @property
     def is_spent(self) -> bool:
         """Whether the recording is all that is left of it."""
-        return self.is_recorded and (isinstance(self._origin, Iterator) or self._is_pipe())
+        return self.is_recorded and (isinstance(self._origin, Iterator) or self._is_pipe)
 
     def count(
         self, keep: bool, report: Callable[[int, int, int], None]
@@ -119,27 +122,31 @@ class Corpus:
     def read(self, shuffler: np.random.Generator | None, expect_words: bool) -> Generator[Chunk, None, None]:
         """One pass, with rows of the vocabulary for ids."""
         if self._recording:
-            yield from self._recording.replay(self._rows, shuffler)
-            return
-        words = 0
-        for chunk in self._reader.encode(self._lookup, self._threads):
-            words += len(chunk.tokens)
-            yield chunk
-        if expect_words and not words and not (isinstance(self._origin, Sized) and not len(self._origin)):
+            chunks = self._recording.replay(self._rows, shuffler)
+        else:
+            chunks = self._reader.encode(self._lookup, self._threads)
+        sentences = 0
+        with closing(chunks):
+            for chunk in chunks:
+                sentences += chunk.sentences
+                yield chunk
+        if expect_words and not sentences and self._may_run_dry():
             raise _one_pass_error("it was empty on this pass")
 
-    def forget(self) -> None:
-        """The source may have changed, or is no longer needed."""
-        if self._recording and not self._cache and not self.is_spent:
+    def close(self) -> None:
+        """Drop the ids, unless they are cached. A later `prepare` reads the source again."""
+        if self._recording and not self._cache:
             self._recording.close()
             self._recording = self._words = None
 
     def _is_stable(self) -> bool:
         return bool(self._files) or holds_its_sentences(self._origin)
 
-    def _is_pipe(self) -> bool:
-        paths = self._files.paths if self._files else []
-        return any(os.path.exists(path) and not os.path.isfile(path) for path in paths)
+    def _may_run_dry(self) -> bool:
+        """Whether an empty pass can mean that an earlier one used the source up."""
+        if self._files:
+            return self._is_pipe
+        return not isinstance(self._origin, Sized) or len(self._origin) > 0
 
 
 def _is_spent_by_a_pass(source: object) -> bool:
