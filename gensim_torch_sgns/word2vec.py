@@ -46,6 +46,10 @@ class Word2Vec(gensim.Word2Vec):
     noise: "unigram" or "log_uniform".
     """
 
+    hs: int
+    alpha: float
+    min_alpha: float
+
     # What a model saved by gensim has.
     device: Any = "auto"
     engine = "auto"
@@ -116,7 +120,7 @@ class Word2Vec(gensim.Word2Vec):
             super().__init__(**arguments)
         finally:
             if not cache_corpus:
-                vars(self).pop("_held", None)
+                self._held = None
 
     def scan_vocab(
         self,

@@ -1,4 +1,8 @@
-"""gensim's own tests of Word2Vec, from the installed package, run against our class."""
+"""gensim's own tests of Word2Vec, from the installed package, run against our class.
+
+One is left out: test_word2vec_stand_alone_script starts a script of gensim's, which uses gensim's class.
+gensim itself skips test_method_in_bulk, and the tests of wmdistance unless POT is installed.
+"""
 
 import tempfile
 from types import SimpleNamespace
