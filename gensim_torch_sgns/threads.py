@@ -1,9 +1,12 @@
 """Plain threads, for work that releases the GIL."""
 
 import os
+import threading
+import time
 from collections import deque
-from collections.abc import Callable, Generator, Iterable
+from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager, suppress
 from typing import TypeVar
 
 Item = TypeVar("Item")
@@ -12,6 +15,22 @@ Result = TypeVar("Result")
 
 def usable_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+@contextmanager
+def thread_pool(threads: int) -> Iterator[ThreadPoolExecutor]:
+    """A pool that leaves no thread, even one whose start was interrupted and so went unrecorded."""
+    name = f"{__package__}-{os.urandom(4).hex()}"
+    pool = ThreadPoolExecutor(threads, thread_name_prefix=name)
+    try:
+        yield pool
+    finally:
+        pool.shutdown(cancel_futures=True)
+        for thread in threading.enumerate():
+            if thread.name.startswith(name):
+                time.sleep(0.05)  # it cannot be joined until it has begun
+                with suppress(RuntimeError):
+                    thread.join()
 
 
 def ordered_map(
@@ -30,16 +49,14 @@ def ordered_map(
         yield from map(work, items)
         return
     pending: deque[Future[Result]] = deque()
-    pool = ThreadPoolExecutor(threads, thread_name_prefix=__package__)
-    try:
-        for item in items:
-            pending.append(pool.submit(work, item))
-            while pending and (len(pending) > max(ahead, 2 * threads) or pending[0].done()):
+    with thread_pool(threads) as pool:
+        try:
+            for item in items:
+                pending.append(pool.submit(work, item))
+                while pending and (len(pending) > max(ahead, 2 * threads) or pending[0].done()):
+                    yield pending.popleft().result()
+            while pending:
                 yield pending.popleft().result()
-        while pending:
-            yield pending.popleft().result()
-    except BaseException:
-        abort()
-        raise
-    finally:
-        pool.shutdown(cancel_futures=True)
+        except BaseException:
+            abort()
+            raise

@@ -200,6 +200,15 @@ class TestCtrlC:
             timer.join()
             signal.signal(signal.SIGINT, handler)
 
+    def test_while_a_thread_starts(self, monkeypatch):
+        def start(thread, real=threading.Thread.start):
+            real(thread)
+            raise KeyboardInterrupt
+
+        monkeypatch.setattr(threading.Thread, "start", start)
+        with pytest.raises(KeyboardInterrupt):
+            list(ordered_map(time.sleep, [0.2], 1))
+
     def test_while_reading(self, tmp_path):
         (tmp_path / "corpus").write_text(text_of(S) * 10)
         reader = gensim.models.word2vec.PathLineSentences(tmp_path)

@@ -66,5 +66,6 @@ def _blocks(path: str) -> Iterator[bytes]:
 
 def _not_utf8(path: str, excerpt: bytes) -> UnicodeError:
     return UnicodeError(
-        f"{path} must be UTF-8 text (plain, or compressed and named .gz, .bz2 or .xz), but it holds {excerpt!r}"
+        f"{path} must be UTF-8 text (plain, or compressed and named .gz, .bz2 or .xz), "
+        f"but it holds {excerpt!r}"
     )
