@@ -71,7 +71,8 @@ class Probe:
         return loss, untrained
 
     def _pairs(self, weights: Weights) -> list[tuple[np.ndarray, ...]]:
-        pairs, task, centres = [], self._task, np.arange(len(self._words))
+        pairs: list[tuple[np.ndarray, ...]] = []
+        task, centres = self._task, np.arange(len(self._words))
         if weights.outputs is not None:
             signs = -1.0 * (self._targets != self._words[:, None])
             signs[:, 0] = 1

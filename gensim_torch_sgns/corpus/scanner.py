@@ -79,7 +79,7 @@ def _find_words(text: np.ndarray, length: int, edges: np.ndarray) -> tuple[int, 
     """Note each word's start and end, as `position << 1 | after a line end`, without branching."""
     count, in_space, line_ended = 0, 1, 0
     for at in range(length):
-        kind = np.int64(_KINDS[text[at]])
+        kind: Any = np.int64(_KINDS[text[at]])
         if kind == _MAY_OPEN_WIDE_SPACE:
             for wide in range(len(_WIDE_SPACES)):
                 width = np.int64(_WIDE_SPACES[wide, 1])
