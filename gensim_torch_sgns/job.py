@@ -10,7 +10,7 @@ from .engines.contract import Task, Weights
 from .huffman import tree_of
 from .parameters import check_parameters, worker_count
 from .shuffling import LONGEST_PIECE
-from .vocabulary import log_frequencies
+from .starting import log_frequencies
 
 
 class Job(NamedTuple):

@@ -34,9 +34,3 @@ def words_as_keys(model: Any) -> Iterator[None]:
 
 def counts_of(vectors: KeyedVectors) -> np.ndarray:
     return vectors.expandos["count"][: len(vectors)] if len(vectors) else np.zeros(0, np.int64)
-
-
-def log_frequencies(vectors: KeyedVectors) -> np.ndarray:
-    """Of each word after subsampling: where NCE's biases start."""
-    kept = np.maximum(counts_of(vectors) * (vectors.expandos["sample_int"] / 2**32), 1)
-    return np.log(kept / kept.sum()).astype(np.float32)

@@ -19,8 +19,9 @@ from .log import logger
 from .noise import DOMAIN, cumulative_table, log_uniform_weights
 from .parameters import check_parameters, worker_count
 from .progress import Bar
+from .starting import log_frequencies, scatter_outputs
 from .training import Training, begin_run
-from .vocabulary import counts_of, log_frequencies, words_as_keys
+from .vocabulary import counts_of, words_as_keys
 
 Model = TypeVar("Model", bound="Word2Vec")
 Sentences = Iterable[Iterable[Hashable]]
@@ -177,6 +178,8 @@ class Word2Vec(gensim.Word2Vec):
 
     def init_weights(self) -> None:
         super().init_weights()
+        if self.negative and len(self.wv):
+            scatter_outputs(self.syn1neg, counts_of(self.wv), self.seed)
         self.biases = log_frequencies(self.wv) if self.objective == "nce" and len(self.wv) else None
 
     def update_weights(self) -> None:

@@ -1,0 +1,26 @@
+"""Where the output weights start."""
+
+import numpy as np
+from gensim.models import KeyedVectors
+
+from .vocabulary import counts_of
+
+_RARE_COUNT = 30
+
+
+def scatter_outputs(outputs: np.ndarray, counts: np.ndarray, seed: int | None) -> None:
+    """Start the output vectors at random, to the degree that the typical word is rare.
+
+    From gensim's zeros, directions open up one after another, and rare words miss the late ones.
+    Where every word is common, as in walks, that slow start is a useful regulariser, so it stays.
+    """
+    reach = min(_RARE_COUNT / max(float(np.median(counts)), 1), 1) ** 2 / outputs.shape[1] ** 0.5
+    np.random.default_rng(None if seed is None else [seed, 1]).random(out=outputs, dtype=np.float32)
+    outputs -= 0.5
+    outputs *= 2 * reach
+
+
+def log_frequencies(vectors: KeyedVectors) -> np.ndarray:
+    """Of each word after subsampling: where NCE's biases start."""
+    kept = np.maximum(counts_of(vectors) * (vectors.expandos["sample_int"] / 2**32), 1)
+    return np.log(kept / kept.sum()).astype(np.float32)
