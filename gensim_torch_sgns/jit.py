@@ -12,7 +12,7 @@ from typing import Any
 
 import numba
 from numba.core import caching, serialize
-from numba.extending import register_jitable
+from numba.extending import overload, register_jitable
 
 # Callers allocate, so there is no reference counting in the loops.
 _OPTIONS = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
@@ -29,6 +29,16 @@ def compiled(function: Callable[..., Any]) -> Callable[..., Any]:
 def inlined(function: Callable[..., Any]) -> Callable[..., Any]:
     """A step of a compiled function."""
     return register_jitable(forceinline=True, **_OPTIONS)(function)
+
+
+def chosen_by_type(choose: Callable[..., Callable[..., Any]]) -> Callable[..., Any]:
+    """A step that is whichever function `choose` returns for the types of its arguments."""
+
+    def step(*arguments: Any) -> Any:
+        return choose(*arguments)(*arguments)
+
+    overload(step, jit_options={"forceinline": True, **_OPTIONS}, strict=False)(choose)
+    return step
 
 
 @functools.cache

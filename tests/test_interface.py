@@ -169,7 +169,7 @@ def test_several_workers_train_each_word_of_a_file_once(tmp_path):
     model = untrained(corpus, sg=1, workers=4, negative=1, alpha=0.01, min_alpha=0.01)
     # With one negative for all, a word's output vector is half a step along its neighbour for each visit.
     model.wv.vectors[:], model.wv.vectors_lockf = 1, np.zeros(1)
-    model.cum_table[:] = 2**31 - 1
+    model.cum_table[:], model.syn1neg[:] = 2**31 - 1, 0
     model.train(corpus_file=written(corpus, tmp_path / "corpus"), total_words=60_000, epochs=1)
     np.testing.assert_allclose(model.syn1neg[1:], 0.005, rtol=0.1)
 
@@ -518,9 +518,11 @@ def test_loosely_typed_values_that_gensim_takes(parameters):
 
 @pytest.mark.parametrize("parameters", [{"window": 2**31 - 1}, {"negative": 10_000}], ids=str)
 def test_the_stated_limits_train(parameters):
-    model = trained(CORPUS[:8], epochs=1, **parameters)
+    model = untrained(CORPUS[:8], alpha=1e-4, **parameters)  # 10,000 negatives add up to a long step
+    before = model.syn1neg.copy()
+    train(model, CORPUS[:8], epochs=1)
     assert np.isfinite(model.wv.vectors).all()
-    assert model.syn1neg.any()
+    assert (model.syn1neg != before).any()
 
 
 def test_workers_of_minus_one_are_all_cores():

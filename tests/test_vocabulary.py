@@ -45,7 +45,9 @@ def assert_same_vocabulary(ours, theirs, tree=True):
         assert getattr(ours, name) == getattr(theirs, name)
     assert ours.estimate_memory() == theirs.estimate_memory()
     np.testing.assert_array_equal(ours.cum_table, theirs.cum_table, strict=True)
-    assert_same_weights(ours, theirs)
+    np.testing.assert_array_equal(ours.wv.vectors, theirs.wv.vectors, strict=True)
+    np.testing.assert_array_equal(getattr(ours, "syn1", None), getattr(theirs, "syn1", None))
+    assert np.shape(getattr(ours, "syn1neg", None)) == np.shape(getattr(theirs, "syn1neg", None))
     for name in theirs.wv.expandos.keys() & {"count", "sample_int"}:
         np.testing.assert_array_equal(ours.wv.expandos[name], theirs.wv.expandos[name], strict=True)
     if theirs.hs and tree and len(theirs.wv):

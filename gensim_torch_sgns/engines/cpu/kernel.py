@@ -9,20 +9,19 @@ from ...jit import compiled, inlined
 from ..contract import Batch
 from .rows import prefetch_row
 from .state import GROUP, LEG, Rule, Scratch
-from .steps import cbow_step, plan_of, skip_gram_steps
+from .steps import plan_of, train_group
 from .tables import Table, Tables, address
 
 
 @compiled
 def train_centres(
-    width: Any,
+    variant: Any,
     rule: Rule,
     tables: Tables,
     scratch: Scratch,
     batch: Batch,
     first: int,
     last: int,
-    stop: np.ndarray,
 ) -> float:
     """Train on `batch.words[first:last]`, where `first` starts a run of shared negatives."""
     inputs, outputs, nodes = tables
@@ -31,8 +30,8 @@ def train_centres(
     first_set, place, origin, loss = first // run * stride, 0, 0, 0.0
     for group in range(first - GROUP, last, GROUP):
         for coming in range(group + GROUP, min(group + 2 * GROUP, last)):
-            _plan(width, rule, outputs, nodes, scratch, batch, coming, first_set, place < stride)
-            _prefetch_negatives(width, rule, outputs, batch, first_set + stride, place)
+            _plan(variant, rule, outputs, nodes, scratch, batch, coming, first_set, place < stride)
+            _prefetch_negatives(variant, rule, outputs, batch, first_set + stride, place)
             place += 1
             if place == run:
                 first_set, place = first_set + stride, 0
@@ -40,13 +39,12 @@ def train_centres(
             continue
         if (group - first) % LEG == 0:
             origin = _look_up_inputs(rule, inputs, scratch, batch, group)
-        for centre in range(group, min(group + GROUP, last)):
-            prefetch_row(width, scratch.inputs[uint64(centre + min(rule.window, 16) + GROUP - origin)])
-            if rule.skip_gram:
-                loss += skip_gram_steps(width, rule, scratch, batch, centre, origin)
-        if not rule.skip_gram:
-            loss += cbow_step(width, rule, scratch, batch, group, min(GROUP, last - group), origin)
-        if stop[0]:
+        for entering in range(GROUP):
+            prefetch_row(
+                variant, scratch.inputs[uint64(group + entering + min(rule.window, 16) + GROUP - origin)]
+            )
+        loss += train_group(variant, rule, scratch, batch, group, min(GROUP, last - group), origin)
+        if rule.stop[0]:
             break
     return loss
 
@@ -64,7 +62,7 @@ def _look_up_inputs(rule: Rule, inputs: Table, scratch: Scratch, batch: Batch, c
 
 @inlined
 def _plan(
-    width: Any,
+    variant: Any,
     rule: Rule,
     outputs: Table,
     nodes: Table,
@@ -84,14 +82,14 @@ def _plan(
             for at in range(len(negatives)):
                 targets[at + 1] = address(outputs, negatives[at])
         targets[0], signs[0] = address(outputs, word), 1
-        prefetch_row(width, targets[0])
+        prefetch_row(variant, targets[0])
         for at in range(len(negatives)):
             signs[at + 1] = -np.int32(negatives[at] != word)
     if len(rule.tree.offsets):
         for at in range(rule.tree.offsets[uint64(word)], rule.tree.offsets[uint64(word + 1)]):
             targets[uint64(count)] = address(nodes, rule.tree.nodes[uint64(at)])
             signs[uint64(count)] = 1 - 2 * np.int32(rule.tree.codes[uint64(at)])
-            prefetch_row(width, targets[uint64(count)])
+            prefetch_row(variant, targets[uint64(count)])
             count += 1
     has_context = batch.stops[uint64(centre)] - batch.starts[uint64(centre)] > 1
     scratch.target_counts[plan] = count * has_context
@@ -99,11 +97,11 @@ def _plan(
 
 @inlined
 def _prefetch_negatives(
-    width: Any, rule: Rule, outputs: Table, batch: Batch, first_set: int, place: int
+    variant: Any, rule: Rule, outputs: Table, batch: Batch, first_set: int, place: int
 ) -> None:
     """The next run's, a few at each centre: in one burst they would stall the processor."""
     column, noise = uint64(place) // uint64(rule.layout.stride), first_set + (place & rule.layout.stride - 1)
     if noise < len(batch.negatives):
         while column < rule.layout.set_size:
-            prefetch_row(width, address(outputs, batch.negatives[uint64(noise), column]))
+            prefetch_row(variant, address(outputs, batch.negatives[uint64(noise), column]))
             column += uint64(rule.layout.reuse)

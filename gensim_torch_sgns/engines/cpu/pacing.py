@@ -9,9 +9,10 @@ from ..contract import Layout, Task
 # to find its rows in the cache. The stride is a power of two.
 _STRIDE, _REUSE = 8, 8
 _SMALLEST_BATCH, _LARGEST_BATCH = 10_000, 1 << 17  # the smallest is gensim's, so small runs get its rates
-_RATE_STEPS = 200
+_RATE_STEPS = 200  # a batch has one learning rate
+_MOST_NEGATIVES = 1 << 21  # in a batch
 _MERGES, _SHORTEST_ROUND, _LONGEST_ROUND = 1000, 2048, 32768
-LEAST_USES = 4  # in a round, for a row to be worth a private copy
+LEAST_USES = 10  # in a round, for a row to be worth a private copy
 PRIVATE_BYTES = 1 << 22  # per thread and matrix
 _PADDED_BYTES = 80 << 20
 _MOMENT = 10**9  # multiply-adds that the caller's thread can do without seeming deaf to Ctrl-C
@@ -37,6 +38,7 @@ def pace(task: Task, size: int, rows: int) -> Pace:
         words = _between(
             _SMALLEST_BATCH, min(run_words // _RATE_STEPS, task.epoch_words // (8 * replicas)), _LARGEST_BATCH
         )
+    words = min(words, _MOST_NEGATIVES * _REUSE // max(task.negative, 1))
     targets = 1 + task.negative + (20 if task.tree else 0)
     is_brief = (
         task.epoch_words <= _SMALLEST_BATCH and task.epoch_words * task.window * targets * size < _MOMENT

@@ -1,8 +1,7 @@
-"""A thread's rounds: check out the busy rows, train, merge them back."""
+"""A thread's round: count the hits on each row, check out the busy ones, train, merge them back."""
 
 from typing import Any
 
-import numpy as np
 from numba import uint64
 
 from ...jit import compiled
@@ -14,29 +13,25 @@ from .tables import Tables, announce, check_out, count_hits, merge, release
 
 @compiled
 def train_in_rounds(
-    width: Any,
-    rule: Rule,
-    tables: Tables,
-    scratch: Scratch,
-    batch: Batch,
-    centres: int,
-    least_uses: int,
-    stop: np.ndarray,
+    variant: Any, rule: Rule, tables: Tables, scratch: Scratch, batch: Batch, centres: int, least_uses: int
 ) -> float:
     """Race the other threads through a batch. Only rows that are rarely hit are written in place."""
     loss = 0.0
-    for first in range(0, len(batch.words), centres):
-        last = min(first + centres, len(batch.words))
-        begin_round(rule, tables, batch, first, last, least_uses)
-        loss += train_centres(width, rule, tables, scratch, batch, first, last, stop)
+    rounds = -(-len(batch.words) // centres)
+    run = rule.layout.stride * rule.layout.reuse
+    even = -(-len(batch.words) // max(rounds * run, 1)) * run
+    for first in range(0, len(batch.words), max(even, 1)):
+        last = min(first + even, len(batch.words))
+        check_out_round(rule, tables, count_round(rule, tables, batch, first, last), least_uses)
+        loss += train_centres(variant, rule, tables, scratch, batch, first, last)
         announce_round(tables, 0, 1)
         merge_round(tables, 0, 1)
     return loss
 
 
 @compiled
-def begin_round(rule: Rule, tables: Tables, batch: Batch, first: int, last: int, least_uses: int) -> None:
-    """Check out the rows that these centres come back to at least `least_uses` times."""
+def count_round(rule: Rule, tables: Tables, batch: Batch, first: int, last: int) -> tuple[float, float]:
+    """Count each row's hits. Returns what a hit on an input and on a target weighs: its pairs times alpha."""
     inputs, outputs, nodes = tables
     for table in tables:
         release(table)
@@ -56,13 +51,17 @@ def begin_round(rule: Rule, tables: Tables, batch: Batch, first: int, last: int,
     for noise in range(first // reuse, min(-(-last // (stride * reuse)) * stride, len(batch.negatives))):
         for negative in batch.negatives[noise]:
             count_hits(outputs, negative, reuse)
+    centres = max(last - first, 1)
+    per_target = batch.alpha * (pairs / centres if rule.skip_gram else 1)
+    return per_target * targets / centres, per_target
 
-    contexts = pairs / max(last - first, 1)
-    per_target = batch.alpha * (contexts if rule.skip_gram else 1)
-    per_input = per_target * targets / max(last - first, 1)
-    least = (least_uses, 1 + (least_uses - 1) * reuse, least_uses)
+
+@compiled
+def check_out_round(rule: Rule, tables: Tables, hit_weights: tuple[float, float], least_uses: int) -> None:
+    """A negative's hits come in bursts, which count as one use."""
+    least_hits = (least_uses, 1 + (least_uses - 1) * rule.layout.reuse, least_uses)
     for index in range(3):
-        check_out(tables[index], least[index], per_target if index else per_input)
+        check_out(tables[index], least_hits[index], hit_weights[min(index, 1)])
 
 
 @compiled

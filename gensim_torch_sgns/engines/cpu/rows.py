@@ -22,20 +22,6 @@ def prefetch_row(machine: Machine, floats: int, row: Value) -> None:
 
 
 @vector_code
-def copy_rows(machine: Machine, floats: int, rows: Value, sources: Value, count: Value) -> None:
-    def copy_row(r: Value) -> None:
-        row, source = machine.address_at(rows, r), machine.address_at(sources, r)
-
-        def copy(slices: "_Slices") -> None:
-            for at, width in slices:
-                machine.store(row, at, width, machine.load(source, at, width))
-
-        _across_row(machine, floats, 8, copy)
-
-    machine.loop(0, count, 1, copy_row)
-
-
-@vector_code
 def dot_products(
     machine: Machine,
     floats: int,
@@ -45,8 +31,9 @@ def dot_products(
     target_count: Value,
     dots: Value,
     stride: Value,
+    copies: Value | None,
 ) -> None:
-    """Every input by every target, in blocks that `errors_of` reads.
+    """Every input by every target, in blocks that `errors_of` reads. On the way it can copy the inputs.
 
     Targets are read in whole blocks, so the addresses after the last must be valid too.
     """
@@ -54,7 +41,8 @@ def dot_products(
     def multiply(first: Value, rows: int, at: Value, place: Value) -> None:
         left = [machine.address_at(inputs, first + r) for r in range(rows)]
         right = [machine.address_at(targets, at + t) for t in range(TARGET_BLOCK)]
-        machine.store(dots, place, _HALF * rows, _dot_products(machine, floats, left, right))
+        kept = [machine.address_at(copies, first + r) for r in range(rows)] if copies else []
+        machine.store(dots, place, _HALF * rows, _dot_products(machine, floats, left, right, kept))
 
     _in_blocks(machine, count, target_count, stride, multiply)
 
@@ -129,36 +117,37 @@ def weighted_sum(
     row: Value,
     sources: Value,
     count: Value,
-    factors: Value,
-    stride: Value,
-    scale: Value | None,
+    gap: Value | None,
+    factors: Value | None,
+    scale: Value,
 ) -> None:
-    """`row = scale * sum(factors[s] * sources[s])`."""
+    """`row = scale * sum(factors[s] * sources[s])`. The list of sources has one to skip at `gap`."""
 
     def add_up(slices: "_Slices") -> None:
-        sums = _weighted_sums(machine, slices, sources, count, factors, [machine.integer(0)], stride)
+        def accumulate(s: Value, *sums: Value) -> Sequence[Value]:
+            source = machine.address_at(sources, s.past(gap))
+            parts = zip((machine.load(source, at, width) for at, width in slices), sums, strict=True)
+            factor = factors and machine.broadcast(factors, s)
+            return [part.fma(factor, total) if factor else part + total for part, total in parts]
+
+        sums = machine.loop(0, count, 1, accumulate, *[machine.zero()] * len(slices))
+        factor = machine.broadcast(scale, 0)
         for (at, width), total in zip(slices, sums, strict=True):
-            machine.store(row, at, width, total * machine.broadcast(scale, 0) if scale else total)
+            machine.store(row, at, width, total * factor)
 
     _across_row(machine, floats, machine.registers - 2, add_up)
 
 
 @vector_code
 def spread(
-    machine: Machine,
-    floats: int,
-    rows: Value,
-    count: Value,
-    scales: Value,
-    source: Value,
-    are_locks: Value | None,
+    machine: Machine, floats: int, rows: Value, count: Value, gap: Value | None, scales: Value, source: Value
 ) -> None:
-    """`rows[r] += scales[r] * source`."""
+    """`rows[r] += scales[r] * source`. Both lists have one to skip at `gap`."""
 
     def update(slices: "_Slices") -> None:
         held = [machine.load(source, at, width) for at, width in slices]
         machine.loop(
-            0, count, 1, lambda r: _add_to_row(machine, slices, rows, r, scales, held, bool(are_locks))
+            0, count, 1, lambda r: _add_to_row(machine, slices, rows, r.past(gap), scales, held, bool(gap))
         )
 
     _across_row(machine, floats, machine.registers - 2, update)
@@ -212,7 +201,9 @@ def _in_blocks(
     _in_pairs(machine, count, across_targets)
 
 
-def _dot_products(machine: Machine, floats: int, rows: Sequence[Value], targets: Sequence[Value]) -> Value:
+def _dot_products(
+    machine: Machine, floats: int, rows: Sequence[Value], targets: Sequence[Value], copies: Sequence[Value]
+) -> Value:
     def accumulate(slices: _Slices, *sums: Value) -> Sequence[Value]:
         totals = list(sums)
         for at, width in slices:
@@ -221,6 +212,8 @@ def _dot_products(machine: Machine, floats: int, rows: Sequence[Value], targets:
                 other = machine.load(target, at, width)
                 for r, part in enumerate(parts):
                     totals[r * _HALF + t] = part.fma(other, totals[r * _HALF + t])
+            for copy, part in zip(copies, parts, strict=False):
+                machine.store(copy, at, width, part)
         return totals
 
     return transposed_sums(

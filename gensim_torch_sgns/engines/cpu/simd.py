@@ -15,21 +15,22 @@ _FLOAT, _INT32, _INT64 = ir.FloatType(), ir.IntType(32), ir.IntType(64)
 
 
 @dataclass(frozen=True)
-class Width:
-    """The length of a row. To Numba each is a type, so code is compiled and unrolled for it."""
+class Variant:
+    """What code is compiled for. To Numba each value is a type of its own, with the same fields."""
 
-    floats: int
-
-
-class _WidthType(types.Dummy):
-    def __init__(self, floats: int) -> None:
-        self.floats = floats
-        super().__init__(f"Width{floats}")
+    floats: int  # in a row
+    skip_gram: bool
 
 
-register_model(_WidthType)(models.OpaqueModel)
-typeof_impl.register(Width)(lambda width, context: _WidthType(width.floats))
-unbox(_WidthType)(lambda kind, value, boxer: NativeValue(boxer.context.get_dummy_value()))
+class _VariantType(types.Dummy):
+    def __init__(self, variant: Variant) -> None:
+        self.floats, self.skip_gram = variant.floats, variant.skip_gram
+        super().__init__(repr(variant))
+
+
+register_model(_VariantType)(models.OpaqueModel)
+typeof_impl.register(Variant)(lambda variant, context: _VariantType(variant))
+unbox(_VariantType)(lambda kind, value, boxer: NativeValue(boxer.context.get_dummy_value()))
 
 
 @dataclass(frozen=True)
@@ -57,6 +58,14 @@ class Value:
 
     def __truediv__(self, other: "Value | float") -> "Value":
         return self._apply("udiv", "fdiv", other)
+
+    def past(self, gap: "Value | None") -> "Value":
+        """This index, in a list that has an entry to skip at `gap`."""
+        if gap is None:
+            return self
+        return self + Value(
+            self.builder, self.builder.zext(self.builder.icmp_signed(">=", self.ir, gap.ir), _INT64)
+        )
 
     def _call(self, name: str, *others: "Value | float") -> "Value":
         kind = self.ir.type
@@ -176,12 +185,12 @@ def transposed_sums(vectors: Sequence[Value]) -> Value:
 
 
 def vector_code(emit: Callable[..., None]) -> Any:
-    """Make `emit(machine, floats, ...)` callable from Numba as `emit(width, ...)`.
+    """Make `emit(machine, floats, ...)` callable from Numba as `emit(variant, ...)`.
 
     Integers arrive as values, arrays as the address of their data, and None as None.
     """
 
-    def typer(typing: Any, width: Any, *kinds: Any) -> Any:
+    def typer(typing: Any, variant: Any, *kinds: Any) -> Any:
         def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
             def value(kind: Any, arg: Any) -> Value | None:
                 if isinstance(kind, types.NoneType):
@@ -195,11 +204,11 @@ def vector_code(emit: Callable[..., None]) -> Any:
 
             emit(
                 Machine(context, builder),
-                width.floats,
+                variant.floats,
                 *map(value, kinds, cgutils.unpack_tuple(builder, args[1])),
             )
 
-        return types.void(width, types.StarArgTuple.from_types(kinds)), generate
+        return types.void(variant, types.StarArgTuple.from_types(kinds)), generate
 
     functools.update_wrapper(typer, emit, assigned=("__name__", "__doc__"), updated=())
     del typer.__wrapped__  # type: ignore[attr-defined]

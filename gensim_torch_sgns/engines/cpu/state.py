@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..contract import MAX_DEPTH, Layout, Tree
-from .tables import LINE, aligned_zeros
+from .tables import LINE, Tables, aligned_zeros
 
 # A CBOW centre is one long chain of dependent instructions, so a step overlaps a few of them.
 GROUP = 4
@@ -26,6 +26,7 @@ class Rule(NamedTuple):
     layout: Layout
     tree: Tree  # empty without hierarchical softmax
     locks: np.ndarray
+    stop: np.ndarray  # (1,) set by another thread to cut the work short
 
 
 class Scratch(NamedTuple):
@@ -44,10 +45,15 @@ class Scratch(NamedTuple):
     numbers: np.ndarray  # for vector code to read: the learning rate, 1, and a mean's factor
 
 
+class Replica(NamedTuple):
+    tables: Tables
+    scratch: Scratch
+
+
 def new_scratch(rule: Rule) -> Scratch:
     depth = MAX_DEPTH if len(rule.tree.offsets) else 0
     targets = 1 + rule.layout.set_size + depth + 8  # vector code reads and writes whole blocks
-    plans, positions = rule.layout.stride, LEG + 2 * rule.window + LINE
+    plans, positions = rule.layout.stride, LEG + 2 * rule.window + 2 * LINE
     errors = aligned_zeros(CONTEXT_BLOCK, targets)
     spare_rows = aligned_zeros(CONTEXT_BLOCK, rule.size)
     hidden = spare_rows.ctypes.data + spare_rows.strides[0] * np.arange(CONTEXT_BLOCK, dtype=np.int64)

@@ -7,71 +7,74 @@ import numpy as np
 from numba import types, uint64
 from numba.extending import intrinsic
 
-from ...jit import inlined
+from ...jit import chosen_by_type, inlined
 from ..contract import Batch
-from .rows import add_products, copy_rows, dot_products, errors_of, spread, weighted_sum
+from .rows import add_products, dot_products, errors_of, spread, weighted_sum
 from .state import CONTEXT_BLOCK, GROUP, Rule, Scratch
 
 
-@inlined
-def skip_gram_steps(
-    width: Any, rule: Rule, scratch: Scratch, batch: Batch, centre: int, origin: int
+def _skip_gram_group(
+    variant: Any, rule: Rule, scratch: Scratch, batch: Batch, first: int, count: int, origin: int
 ) -> float:
     hidden, errors, stride = scratch.hidden, scratch.errors, scratch.errors.shape[1]
-    targets, target_count = _targets_of(scratch, centre)
-    start, stop = _set_centre_aside(scratch, batch, centre, origin)
     loss = 0.0
-    while start < stop:
-        count = min(stop - start, CONTEXT_BLOCK)
-        contexts, locks = _at(scratch.inputs, start), _at(scratch.locks, start)
-        dot_products(width, contexts, count, targets, target_count, scratch.dots, stride)
-        _errors(width, rule, scratch, centre, 0, count)
-        copy_rows(width, hidden, contexts, count)
-        add_products(width, contexts, count, locks, targets, target_count, errors, stride, 1)
-        add_products(width, targets, target_count, None, hidden, count, errors, 1, stride)
-        loss += _settle(rule, scratch, centre, 0, count)
-        start += count
-    _set_centre_aside(scratch, batch, centre, origin)
+    for centre in range(first, first + count):
+        targets, target_count = _targets_of(scratch, centre)
+        start, stop = _set_centre_aside(scratch, batch, centre, origin)
+        while start < stop and not rule.stop[0]:
+            block = min(stop - start, CONTEXT_BLOCK)
+            contexts, locks = _at(scratch.inputs, start), _at(scratch.locks, start)
+            dot_products(variant, contexts, block, targets, target_count, scratch.dots, stride, hidden)
+            _errors(variant, rule, scratch, centre, 0, block)
+            add_products(variant, contexts, block, locks, targets, target_count, errors, stride, 1)
+            add_products(variant, targets, target_count, None, hidden, block, errors, 1, stride)
+            loss += _settle(rule, scratch, centre, 0, block)
+            start += block
+        _set_centre_aside(scratch, batch, centre, origin)
     return loss
 
 
-@inlined
-def cbow_step(
-    width: Any, rule: Rule, scratch: Scratch, batch: Batch, first: int, count: int, origin: int
+def _cbow_group(
+    variant: Any, rule: Rule, scratch: Scratch, batch: Batch, first: int, count: int, origin: int
 ) -> float:
     """As in gensim, each context row takes a mean's whole error, or its share of a sum's."""
     hidden, errors, numbers = scratch.hidden, scratch.errors, scratch.numbers
     for row in range(count):
-        start, stop = _set_centre_aside(scratch, batch, first + row, origin)
-        numbers[2 + row] = np.float32(1) / np.float32(max(stop - start, 1))
-        factor = _at(numbers, 2 + row if rule.cbow_mean else 1)
-        weighted_sum(width, hidden[row], _at(scratch.inputs, start), stop - start, factor, 0, None)
-        _set_centre_aside(scratch, batch, first + row, origin)
+        start, contexts, own = _window(batch, first + row, origin)
+        numbers[uint64(2 + row)] = np.float32(1) / np.float32(max(contexts, 1))
+        scale = _at(numbers, 2 + row if rule.cbow_mean else 1)
+        weighted_sum(variant, hidden[row], _at(scratch.inputs, start), contexts, own, None, scale)
     for row in range(count):
         targets, target_count = _targets_of(scratch, first + row)
-        dot_products(width, _at(hidden, row), 1, targets, target_count, scratch.dots[row], errors.shape[1])
+        dot_products(
+            variant, _at(hidden, row), 1, targets, target_count, scratch.dots[row], errors.shape[1], None
+        )
     for row in range(count):
-        _errors(width, rule, scratch, first + row, row, 1)
+        _errors(variant, rule, scratch, first + row, row, 1)
     for row in range(count):
         targets, target_count = _targets_of(scratch, first + row)
-        share = _at(numbers, 1 if rule.cbow_mean else 2 + row)
-        weighted_sum(width, hidden[GROUP + row], targets, target_count, errors[row], 1, share)
+        scale = _at(numbers, 1 if rule.cbow_mean else 2 + row)
+        weighted_sum(variant, hidden[uint64(GROUP + row)], targets, target_count, None, errors[row], scale)
     loss = 0.0
     for row in range(count):
         targets, target_count = _targets_of(scratch, first + row)
-        start, stop = _set_centre_aside(scratch, batch, first + row, origin)
-        spread(
-            width,
-            _at(scratch.inputs, start),
-            stop - start,
-            _at(scratch.locks, start),
-            hidden[GROUP + row],
-            True,
-        )
-        _set_centre_aside(scratch, batch, first + row, origin)
-        spread(width, targets, target_count, errors[row], hidden[row], None)
+        start, contexts, own = _window(batch, first + row, origin)
+        error = hidden[uint64(GROUP + row)]
+        spread(variant, _at(scratch.inputs, start), contexts, own, _at(scratch.locks, start), error)
+        spread(variant, targets, target_count, None, errors[row], hidden[row])
         loss += _settle(rule, scratch, first + row, row, 1)
     return loss
+
+
+# Trains up to GROUP centres; the scratch's inputs start at `origin`. Only the function that the variant names is compiled.
+train_group = chosen_by_type(lambda variant, *_: _skip_gram_group if variant.skip_gram else _cbow_group)
+
+
+@inlined
+def _window(batch: Batch, centre: int, origin: int) -> tuple[int, int, int]:
+    """Where it starts, its number of context words, and the centre's place in it."""
+    start = batch.starts[uint64(centre)]
+    return start - origin, batch.stops[uint64(centre)] - start - 1, centre - start
 
 
 @inlined
@@ -95,7 +98,7 @@ def _set_centre_aside(scratch: Scratch, batch: Batch, centre: int, origin: int) 
 
 
 @inlined
-def _errors(width: Any, rule: Rule, scratch: Scratch, centre: int, first_row: int, rows: int) -> None:
+def _errors(variant: Any, rule: Rule, scratch: Scratch, centre: int, first_row: int, rows: int) -> None:
     targets, count = _targets_of(scratch, centre)
     if rule.has_biases:
         for target in range(min(1 + rule.layout.set_size, count)):
@@ -103,7 +106,7 @@ def _errors(width: Any, rule: Rule, scratch: Scratch, centre: int, first_row: in
             scratch.offsets[target] = bias[0] - bias[1]
     dots, signs = scratch.dots[uint64(first_row)], scratch.signs[plan_of(scratch, centre)]
     errors, stride = scratch.errors[uint64(first_row)], scratch.errors.shape[1]
-    errors_of(width, dots, rows, count, signs, scratch.offsets, scratch.numbers, errors, stride)
+    errors_of(variant, dots, rows, count, signs, scratch.offsets, scratch.numbers, errors, stride)
 
 
 @inlined

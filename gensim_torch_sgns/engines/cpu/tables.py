@@ -44,18 +44,20 @@ def padded(matrix: np.ndarray, columns: int) -> np.ndarray:
 
 
 def new_table(shared: np.ndarray, traffic: np.ndarray, capacity: int) -> Table:
-    rows, columns = shared.shape
-    slots = min(capacity, rows) + 1
-    return Table(
-        shared,
-        traffic,
-        np.zeros(rows, np.int32),
-        np.empty(rows + 1 if capacity else 0, np.int32),
-        np.zeros(1, np.int64),
-        aligned_zeros(slots, columns),
-        aligned_zeros(slots, columns),
-        np.empty((slots, 3)),
-    )
+    """Memory that is never touched costs nothing, so this is cheap for any number of rows."""
+    slots, touched = np.zeros(len(shared), np.int32), np.empty(len(shared) + 1, np.int32)
+    return Table(shared, traffic, slots, touched, np.zeros(1, np.int64), *_private_rows(shared, capacity))
+
+
+def with_capacity(table: Table, rows: int) -> Table:
+    if rows < len(table.private):
+        return table
+    return Table(*table[:5], *_private_rows(table.shared, 2 * rows))
+
+
+def _private_rows(shared: np.ndarray, capacity: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    slots, columns = min(capacity, len(shared)) + 1, shared.shape[1]
+    return aligned_zeros(slots, columns), aligned_zeros(slots, columns), np.empty((slots, 3))
 
 
 @inlined
