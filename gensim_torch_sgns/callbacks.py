@@ -9,6 +9,7 @@ import numpy as np
 from gensim.models.callbacks import CallbackAny2Vec
 
 from . import staging
+from .distributed import leads
 from .vocabulary import counts_of
 
 
@@ -35,15 +36,18 @@ class TensorBoard(CallbackAny2Vec):
         self.log_dir.mkdir(parents=True, exist_ok=True)
         self._events = self.log_dir / f"events.out.tfevents.{time.time():.6f}.{os.getpid()}"
         self._step = 0
-        self._append(file_version="brain.Event:2")
 
     def on_train_begin(self, model: Any) -> None:
         model.compute_loss = True
+        if leads(model) and not self._events.exists():
+            self._append(file_version="brain.Event:2")
 
     def on_epoch_begin(self, model: Any) -> None:
         self._before = model.unfinished_run["raw_words"], model.total_train_time
 
     def on_epoch_end(self, model: Any) -> None:
+        if not leads(model):
+            return
         run, (words, seconds) = model.unfinished_run, self._before
         scalars = {
             "loss": model.epoch_losses[-1],
@@ -55,6 +59,8 @@ class TensorBoard(CallbackAny2Vec):
         self._append(step=self._step, summary={"value": values})
 
     def on_train_end(self, model: Any) -> None:
+        if not leads(model):
+            return
         from tensorboard.plugins import projector
 
         rows = (-counts_of(model.wv)).argsort(kind="stable")[: self.words]

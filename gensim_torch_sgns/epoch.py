@@ -11,6 +11,7 @@ import numpy as np
 
 from .batches import make_batch
 from .corpus import Corpus
+from .distributed import Solo
 from .engines.contract import Batch, Layout
 from .job import Job
 from .shuffling import Portion, portions
@@ -33,12 +34,13 @@ class Tally:
 
 
 class Epoch:
-    def __init__(self, model: Any, corpus: Corpus, job: Job, layout: Layout, number: int) -> None:
+    def __init__(self, model: Any, corpus: Corpus, job: Job, layout: Layout, number: int, team: Solo) -> None:
         self._model, self._corpus, self._job, self._layout = model, corpus, job, layout
         self.number = number
         self.total_examples = model.unfinished_run["total_examples"]
         self.total_words = model.unfinished_run["total_words"]
-        self._random = np.random.default_rng(int.from_bytes(model.random.bytes(8), "little"))
+        self._random = np.random.default_rng([int.from_bytes(model.random.bytes(8), "little"), team.rank])
+        self._team = team
         self._in_training: deque[Tally] = deque()
         self.done = Tally()
 
@@ -75,9 +77,11 @@ class Epoch:
         self.done.add(self._in_training.popleft())
 
     def progress(self, tally: Tally) -> float:
+        """Of the whole epoch, on all ranks."""
+        pace = self._team.pace(tally.raw_words)
         if self.total_examples:
-            return tally.sentences / self.total_examples
-        return tally.raw_words / (self.total_words or 1)
+            return pace * tally.sentences / self.total_examples
+        return pace * tally.raw_words / (self.total_words or 1)
 
     def _make(self, portion: Portion, alpha: float, seed: int, tally: Tally) -> Batch:
         batch = make_batch(portion, self._job.odds, self._layout, alpha, seed)

@@ -31,6 +31,11 @@ def inlined(function: Callable[..., Any]) -> Callable[..., Any]:
     return register_jitable(forceinline=True, **_OPTIONS)(function)
 
 
+def summing(function: Callable[..., Any]) -> Callable[..., Any]:
+    """A step whose sums may be taken in any order, so that they are vectorised."""
+    return register_jitable(forceinline=True, fastmath={"reassoc", "contract"}, **_OPTIONS)(function)
+
+
 def chosen_by_type(choose: Callable[..., Callable[..., Any]]) -> Callable[..., Any]:
     """A step that is whichever function `choose` returns for the types of its arguments."""
 

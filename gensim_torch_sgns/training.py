@@ -4,15 +4,17 @@ import time
 import warnings
 from collections.abc import Sequence
 from contextlib import closing
+from dataclasses import astuple
 from queue import SimpleQueue
 from typing import Any
 
 from .callbacks import Checkpoint, TensorBoard
 from .corpus import Corpus
+from .distributed import team_of
 from .divergence import FAR_ABOVE, HOPELESS, Probe, are_finite
 from .engines.contract import Batch, Engine
 from .engines.selection import open_engine
-from .epoch import Epoch
+from .epoch import Epoch, Tally
 from .job import Job, job_of
 from .progress import Bar
 
@@ -38,14 +40,15 @@ class Training:
         self._run = model.unfinished_run
         self._report_delay = report_delay
         self._resumed_words = self._run["raw_words"]
+        self._team = team_of(model.distributed)
         self._probe: Probe | None = None
 
     def finish(self) -> tuple[int, int]:
         model, run, started = self._model, self._run, time.perf_counter() - 1e-5
         self._notify("on_train_begin")
         epochs = range(run["epochs_done"], model.epochs)
-        self._bar = Bar(model.progress, "training", model.epochs)
-        with closing(self._bar), closing(self._corpus):
+        self._bar = Bar(model.progress if self._team.rank == 0 else False, "training", model.epochs)
+        with self._team.together(), closing(self._bar), closing(self._corpus):
             if self._callbacks:
                 for epoch in epochs:
                     self._notify("on_epoch_begin")
@@ -67,13 +70,19 @@ class Training:
 
     def _train(self, epochs: range) -> None:
         """Epochs with no callback between them. Everything is read afresh, as one may have changed it."""
-        model = self._model
-        words = self._corpus.prepare(model.wv.key_to_index)
-        job = job_of(model, self._expected_words() if words is None else words)
+        model, team = self._model, self._team
+        team.agree_on_model(model)
+        job = job_of(
+            model, team.epoch_words(self._corpus.prepare(model.wv.key_to_index), self._expected_words())
+        )
+        team.share_weights(job.weights)
         try:
-            with closing(open_engine(job.task, job.weights, model.engine, model.device)) as engine:
+            with closing(open_engine(job.task, job.weights, model.engine, model.device)) as own:
+                engine = team.replica(own, job.task)
                 for number in epochs:
-                    self._train_epoch(engine, job, Epoch(model, self._corpus, job, engine.layout, number))
+                    self._train_epoch(
+                        engine, job, Epoch(model, self._corpus, job, engine.layout, number, team)
+                    )
         finally:
             model._clear_post_train()
         self._check_health(job, is_last=epochs.stop >= model.epochs)
@@ -114,6 +123,8 @@ class Training:
                     next_report = now + self._report_delay
                     model._log_progress(None, SimpleQueue(), epoch.number, *counts(), now - started)
 
+        loss, *totals = self._team.total([loss, *astuple(done)])
+        done = Tally(*totals)
         elapsed = time.perf_counter() - started
         model._log_epoch_end(epoch.number, *counts(), elapsed, self._corpus.is_path)
         model.total_train_time += elapsed

@@ -13,7 +13,8 @@ from gensim.models import KeyedVectors
 from gensim.models import word2vec as gensim
 
 from . import huffman, persistence
-from .corpus import Corpus, check_source
+from .corpus import Corpus, Share, check_source
+from .distributed import leads, team_of
 from .engines.selection import check_choice
 from .log import logger
 from .noise import DOMAIN, cumulative_table, log_uniform_weights
@@ -116,7 +117,9 @@ class Word2Vec(gensim.Word2Vec):
         if sentences is not None or corpus_file is not None:
             _check_has_a_loss(hs, negative)
             self._check_corpus_sanity(sentences, corpus_file)
-            self._held = _HeldCorpus(sentences, corpus_file, arguments["workers"], cache_corpus)
+            self._held = _HeldCorpus(
+                sentences, corpus_file, arguments["workers"], cache_corpus, self._share()
+            )
         try:
             super().__init__(**arguments)
         finally:
@@ -137,7 +140,7 @@ class Word2Vec(gensim.Word2Vec):
         if self.max_vocab_size:  # gensim prunes between sentences, and the counts depend on when
             words, sentences = self._scan_vocab(corpus.sentences(), progress_per, trim_rule)
         else:
-            next_report, bar = 0, Bar(self.progress, "reading")
+            next_report, bar = 0, Bar(self.progress if leads(self) else False, "reading")
 
             def report(sentences: int, words: int, types: int) -> None:
                 nonlocal next_report
@@ -147,8 +150,12 @@ class Word2Vec(gensim.Word2Vec):
                     message = "PROGRESS: at sentence #%i, processed %i words, keeping %i word types"
                     logger.info(message, sentences, words, types)
 
-            with closing(bar):
-                self.raw_vocab, words, sentences = corpus.count(corpus is self._held, report)
+            team = team_of(self.distributed)
+            with team.together(), closing(bar):
+                team.agree_on_model(self)
+                counts, words, sentences = corpus.count(corpus is self._held, report)
+                self.raw_vocab = team.merged_counts(counts, corpus.share)
+                words, sentences = team.total([words, sentences])
         message = "collected %i word types from a corpus of %i raw words and %i sentences"
         logger.info(message, len(self.raw_vocab), words, sentences)
         return words, sentences
@@ -288,7 +295,8 @@ class Word2Vec(gensim.Word2Vec):
 
     def save(self, *args: Any, **kwargs: Any) -> None:
         """As gensim's, but all or nothing. The file opens in plain gensim, unless this is your subclass."""
-        persistence.save(self, *args, portable=type(self) is Word2Vec, **kwargs)
+        if leads(self):
+            persistence.save(self, *args, portable=type(self) is Word2Vec, **kwargs)
 
     @classmethod
     def load(cls, *args: Any, **kwargs: Any) -> Any:
@@ -322,9 +330,13 @@ class Word2Vec(gensim.Word2Vec):
         ):
             return corpus
         if not self.cache_corpus:
-            return Corpus(iterable, path, worker_count(self.workers))
-        self._held = _HeldCorpus(iterable, path, worker_count(self.workers), cache=True)
+            return Corpus(iterable, path, worker_count(self.workers), share=self._share())
+        self._held = _HeldCorpus(iterable, path, worker_count(self.workers), cache=True, share=self._share())
         return self._held
+
+    def _share(self) -> Share | None:
+        team = team_of(self.distributed)
+        return Share(team.rank, team.size) if self.distributed else None
 
     def _check_corpus_sanity(
         self, corpus_iterable: Any = None, corpus_file: Any = None, passes: int = 1

@@ -19,7 +19,12 @@ _SEPARATORS = [b" ", b"\r", *SPACES]
 
 def read_blocks(path: str, limit: int | None = None) -> Iterator[bytes]:
     """The file's first `limit` lines, or all."""
-    for block in _blocks(path):
+    with _opened(path) as file:
+        yield from blocks_of(file, path, limit)
+
+
+def blocks_of(file: BinaryIO, path: str, limit: int | None = None) -> Iterator[bytes]:
+    for block in _cut(file, path):
         if b"\xef" in block:  # joining files leaves their BOMs at the starts of lines
             block = block.replace(b"\n" + codecs.BOM_UTF8, b"\n").replace(b"\r" + codecs.BOM_UTF8, b"\r")
         if limit is not None:
@@ -47,25 +52,28 @@ def _opened(path: str) -> Iterator[BinaryIO]:
             raise OSError(f"cannot read {path}: {error}") from error
 
 
-def _blocks(path: str) -> Iterator[bytes]:
-    with _opened(path) as file:
-        pending = file.read(len(codecs.BOM_UTF8)).removeprefix(codecs.BOM_UTF8) + file.read(BLOCK_BYTES)
-        if pending[:256].count(0) > max(len(pending[:256]) // 4, 2):  # UTF-16 with no BOM can be valid UTF-8
-            raise _not_utf8(path, pending[:20])
-        while more := file.read(BLOCK_BYTES):
-            earliest = 2 if pending.startswith(b"\r\n") else 1
-            cut = next((at for space in _SEPARATORS if (at := pending.rfind(space, earliest)) > 0), 0)
-            if not cut and len(pending) > MAX_WORD_BYTES + 8:  # a separator may be at each end
-                raise ValueError(
-                    f"{path} has a word of over {MAX_WORD_BYTES:,} bytes: words must be separated by spaces"
-                )
-            yield pending[:cut]
-            pending = pending[cut:] + more
-        yield pending
+def _cut(file: BinaryIO, path: str) -> Iterator[bytes]:
+    pending = file.read(len(codecs.BOM_UTF8)).removeprefix(codecs.BOM_UTF8) + file.read(BLOCK_BYTES)
+    if pending[:256].count(0) > max(len(pending[:256]) // 4, 2):  # UTF-16 with no BOM can be valid UTF-8
+        raise _not_utf8(path, pending[:20])
+    while more := file.read(BLOCK_BYTES):
+        earliest = 2 if pending.startswith(b"\r\n") else 1
+        cut = next((at for space in _SEPARATORS if (at := pending.rfind(space, earliest)) > 0), 0)
+        if not cut and len(pending) > MAX_WORD_BYTES + 8:  # a separator may be at each end
+            raise word_too_long(path)
+        yield pending[:cut]
+        pending = pending[cut:] + more
+    yield pending
 
 
 def _not_utf8(path: str, excerpt: bytes) -> UnicodeError:
     return UnicodeError(
         f"{path} must be UTF-8 text (plain, or compressed and named .gz, .bz2 or .xz), "
         f"but it holds {excerpt!r}"
+    )
+
+
+def word_too_long(path: str) -> ValueError:
+    return ValueError(
+        f"{path} has a word of over {MAX_WORD_BYTES:,} bytes: words must be separated by spaces"
     )

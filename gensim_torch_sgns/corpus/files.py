@@ -14,6 +14,7 @@ from ..log import logger
 from ..threads import ordered_map
 from .blocks import decode, read_blocks
 from .scanner import Lexicon, Scanned
+from .sharing import Share
 from .tokens import Chunk, Lookup, with_room
 
 _MOST_THREADS = 4  # beyond this, the pass that runs in order is the limit
@@ -39,6 +40,7 @@ class TextFiles(NamedTuple):
     longest_sentence: int = MAX_WORDS_IN_BATCH
     limit: int | None = None  # lines of each file
     by_lines: bool = True
+    share: Share | None = None
 
     def encode(self, lookup: Lookup, threads: int) -> Generator[Chunk, None, None]:
         """Blocks are scanned in parallel; new words reach `lookup` in the order of the text."""
@@ -79,6 +81,9 @@ class TextFiles(NamedTuple):
             yield words
 
     def _blocks(self) -> Iterator[tuple[str, bool, bytes]]:
+        if self.share:
+            yield from self.share.of_files(self.paths, self.limit)
+            return
         for path in self.paths:
             if len(self.paths) > 1:
                 logger.info("reading file %s", path)

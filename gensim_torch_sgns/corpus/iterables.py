@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..log import logger
+from .sharing import Share
 from .tokens import UNKNOWN, Chunk, Lookup, is_missing
 
 _CHUNK_WORDS = 1 << 14  # the words are still in the processor's cache when they are looked up
@@ -34,9 +35,10 @@ class _Group(NamedTuple):
 
 class Sentences(NamedTuple):
     iterable: Iterable[Any]
+    share: Share | None = None
 
     def encode(self, lookup: Lookup, threads: int) -> Generator[Chunk, None, None]:
-        for group in self._groups():
+        for group in self.share.of(self._groups()) if self.share else self._groups():
             try:
                 ids = lookup(group.words)
             except TypeError:

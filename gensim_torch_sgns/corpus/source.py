@@ -12,6 +12,7 @@ from ..jit import compiled
 from .files import TextFiles, files_of
 from .iterables import Sentences, holds_its_sentences
 from .recording import Recording
+from .sharing import Share
 from .tokens import Chunk, Numbering, lookup_in, with_room
 
 
@@ -44,10 +45,13 @@ def check_source(iterable: Any, path: Any, passes: int) -> None:
 class Corpus:
     """Files and plain lists are encoded once and replayed; other iterables are read on each pass."""
 
-    def __init__(self, iterable: Any, path: Any, threads: int, cache: bool = False) -> None:
+    def __init__(
+        self, iterable: Any, path: Any, threads: int, cache: bool = False, share: Share | None = None
+    ) -> None:
         self._origin = iterable if path is None else os.fsdecode(path)
         self._files = files_of(iterable) if path is None else TextFiles([self._origin])
-        self._reader = self._files or Sentences(iterable)
+        self._reader = (self._files or Sentences(iterable))._replace(share=share)
+        self.share = share
         self.is_path = path is not None
         self._threads = threads
         paths = self._files.paths if self._files else []
@@ -82,6 +86,8 @@ class Corpus:
             nonlocal counts, words, sentences
             for chunk in chunks:
                 report(sentences, words, len(numbering))
+                if self.share:
+                    self.share.note_words(len(numbering))
                 counts = with_room(counts, len(numbering))
                 _tally(chunk.tokens, counts)
                 words += len(chunk.tokens)
@@ -144,6 +150,8 @@ class Corpus:
 
     def _may_run_dry(self) -> bool:
         """Whether an empty pass can mean that an earlier one used the source up."""
+        if self.share and self.share.saw_parts:
+            return False
         if self._files:
             return self._is_pipe
         return not isinstance(self._origin, Sized) or len(self._origin) > 0

@@ -1,7 +1,7 @@
 """What every engine is given, and what it gives back."""
 
 from collections.abc import Callable, Generator, Iterable
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
@@ -82,6 +82,9 @@ class Engine(Protocol):
         numbers add up to the loss (0 unless `compute_loss`), though a device may report it late.
         Closing the generator stops the work promptly and leaves no thread.
         """
+
+    def tables(self) -> dict[str, Any]:
+        """The arrays or tensors in training, by their names in `Weights`. They may be edited between `train`s."""
 
     def close(self) -> None:
         """Bring `Weights` up to date and release what the engine holds."""

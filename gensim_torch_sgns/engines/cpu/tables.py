@@ -4,12 +4,12 @@ Threads that write to the same rows spend their time passing cache lines between
 a round of some thousand words a thread checks out its busy rows, and then merges their changes.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numba import uint64
 
-from ...jit import inlined
+from ...jit import inlined, summing
 from ..replicas import KAPPA, merge_scale, saturation
 
 LINE = 16  # floats in a cache line
@@ -116,8 +116,25 @@ def merge(table: Table, part: int, parts: int) -> None:
             pressure = table.traffic[row, 0] - table.notes[slot, 1]
             scale = np.float32(merge_scale(pressure, table.traffic[row, 1] - table.notes[slot, 2]))
             shared, private, original = table.shared[row], table.private[slot], table.originals[slot]
-            for column in range(len(shared)):
-                shared[column] -= scale * (original[column] - private[column])  # keeps a locked -0.0
+            covered = _covered(shared, private, original)
+            for column in range(len(shared)):  # subtracting a zero keeps even a locked -0.0
+                own, others = original[column] - private[column], original[column] - shared[column]
+                shared[column] -= scale * (own - covered * others)
+
+
+@summing
+def _covered(shared: np.ndarray, private: np.ndarray, original: np.ndarray) -> Any:
+    """The multiple of the others' change, 0 to 1, that this thread's change only repeats.
+
+    An error that many rows share, such as a drift of their mean, is put right far sooner than any
+    one row's pressure suggests. Each thread then corrects all of it, and their sum would oscillate.
+    """
+    overlap = square = np.float32(0)
+    for column in range(len(shared)):
+        others = shared[column] - original[column]
+        overlap += others * (private[column] - original[column])
+        square += others * others
+    return min(max(overlap / (square + np.float32(1e-30)), np.float32(0)), np.float32(1))
 
 
 @inlined

@@ -1,0 +1,93 @@
+"""What training asks of the other ranks. Every rank makes the same calls, in the same order."""
+
+import hashlib
+import itertools
+import traceback
+from collections import defaultdict
+from collections.abc import Hashable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import torch
+import torch.distributed as dist
+
+from ..engines.contract import Engine, Task, Weights
+from .group import gather, group, join, leave
+from .replica import Replica
+from .solo import Solo
+
+# All that shapes the vocabulary or the training. Workers, device and engine may differ.
+SHARED_PARAMETERS = (
+    *("vector_size", "alpha", "min_alpha", "window", "min_count", "sample", "seed", "sg", "hs", "negative"),
+    *("ns_exponent", "cbow_mean", "epochs", "null_word", "sorted_vocab", "max_vocab_size", "max_final_vocab"),
+    *("shrink_windows", "compute_loss", "objective", "noise", "deterministic", "cache_corpus"),
+)
+
+
+class Team(Solo):
+    def __init__(self) -> None:
+        join()
+        self.rank, self.size = dist.get_rank(), dist.get_world_size()
+        self._shares: list[int] | None = None
+
+    @contextmanager
+    def together(self) -> Iterator[None]:
+        try:
+            yield
+        except BaseException as error:
+            traceback.clear_frames(error.__traceback__)  # or they would keep the connections open
+            leave()
+            raise
+
+    def agree(self, values: Mapping[str, Any]) -> None:
+        first, *others = gather(dict(values))
+        for rank, theirs in enumerate(others, 1):
+            for name in first:
+                if theirs[name] != first[name]:
+                    raise ValueError(
+                        f"the ranks differ in {name}: {first[name]!r} on rank 0, {theirs[name]!r} on rank {rank}"
+                    )
+
+    def agree_on_model(self, model: Any) -> None:
+        run = model.unfinished_run or {}
+        self.agree(
+            {name: getattr(model, name) for name in SHARED_PARAMETERS}
+            | {name: run.get(name) for name in ("total_examples", "total_words", "epochs_done")}
+            | {"the vocabulary": hashlib.sha256(repr(model.wv.index_to_key).encode()).hexdigest()[:12]}
+        )
+
+    def total(self, numbers: Sequence[Any]) -> Sequence[Any]:
+        return [sum(column) for column in zip(*gather(numbers), strict=True)]
+
+    def merged_counts(self, counts: dict[Hashable, int], share: Any) -> dict[Hashable, int]:
+        entries = iter(counts.items())
+        parts = gather(
+            [
+                (place, list(itertools.islice(entries, new_words)))
+                for place, new_words in share.first_appearances()
+            ]
+        )
+        merged: dict[Hashable, int] = defaultdict(int)
+        for _, part in sorted(itertools.chain(*parts), key=lambda part: part[0]):
+            for word, count in part:
+                merged[word] += count
+        return merged
+
+    def epoch_words(self, recorded: int | None, expected: int) -> int:
+        shares = gather(recorded)
+        self._shares = None if None in shares else shares
+        return (sum(self._shares) if self._shares else expected) // self.size
+
+    def pace(self, own_words: int) -> float:
+        """Ranks train equal rounds in step until their shares run out; a stream's shares are even."""
+        if not self._shares or not own_words:
+            return self.size
+        return sum(min(own_words, share) for share in self._shares) / own_words
+
+    def share_weights(self, weights: Weights) -> None:
+        for array in weights:
+            if array is not None and array is not weights.locks:
+                dist.broadcast(torch.from_numpy(array), 0, group())
+
+    def replica(self, engine: Engine, task: Task) -> Engine:
+        return Replica(engine, task)
