@@ -1,11 +1,10 @@
 """The tree of hierarchical softmax, kept as gensim keeps it: a `code` and a `point` per word."""
 
+import heapq
 import weakref
-from typing import Any
 
 import numpy as np
 from gensim.models import KeyedVectors
-from gensim.models.word2vec import _assign_binary_codes
 
 from .engines.contract import MAX_DEPTH, Tree
 from .vocabulary import counts_of
@@ -13,26 +12,46 @@ from .vocabulary import counts_of
 _MOST_GRAFTED_DEPTH = 64  # each graft lengthens the old paths by one
 
 
-class _Leaves:
-    """All that gensim's tree builder needs of `KeyedVectors`, by row alone."""
+class _Node(int):
+    """A count. The heap compares counts alone, as gensim's does, so ties fall the same way."""
 
-    def __init__(self, counts: np.ndarray) -> None:
-        self.index_to_key = np.maximum(counts, 1).tolist()  # counts of zero would string out into a chain
-        self.columns = {name: np.empty(len(counts), object) for name in ("code", "point")}
-        _assign_binary_codes(self)
+    number: int
 
-    def __len__(self) -> int:
-        return len(self.index_to_key)
 
-    def get_vecattr(self, row: int, name: str) -> int:
-        return self.index_to_key[row]
+def _huffman_paths(counts: np.ndarray) -> dict[str, np.ndarray]:
+    """The same codes and points as gensim's builder gives, a level at a time instead of a node."""
+    words = len(counts)
+    heap = [_Node(count) for count in np.maximum(counts, 1).tolist()]  # zeros would string out into a chain
+    for number, node in enumerate(heap):
+        node.number = number
+    heapq.heapify(heap)
+    children = []
+    for number in range(words, 2 * words - 1):
+        left, right = heapq.heappop(heap), heapq.heappop(heap)
+        children.append((left.number, right.number))
+        parent = _Node(left + right)
+        parent.number = number
+        heapq.heappush(heap, parent)
 
-    def set_vecattr(self, row: int, name: str, value: Any) -> None:
-        self.columns[name][row] = np.asarray(value, np.uint8 if name == "code" else np.uint32)
+    columns = {name: np.empty(words, object) for name in ("code", "point")}
+    below = np.array(children, np.int64).reshape(-1, 2)
+    level = np.array([node.number for node in heap], np.int64)
+    codes, points = np.empty((len(level), 0), np.uint8), np.empty((len(level), 0), np.uint32)
+    while len(level):
+        is_leaf = level < words
+        for name, paths in (("code", codes), ("point", points)):
+            columns[name][level[is_leaf]] = np.fromiter(paths[is_leaf], object, np.count_nonzero(is_leaf))
+        inner = level[~is_leaf] - words
+        codes = np.column_stack(
+            [codes[~is_leaf].repeat(2, 0), np.tile(np.arange(2, dtype=np.uint8), len(inner))]
+        )
+        points = np.column_stack([points[~is_leaf], inner.astype(np.uint32)]).repeat(2, 0)
+        level = below[inner].ravel()
+    return columns
 
 
 def build_tree(vectors: KeyedVectors) -> None:
-    vectors.expandos.update(_Leaves(counts_of(vectors)).columns)
+    vectors.expandos.update(_huffman_paths(counts_of(vectors)))
 
 
 def graft_tree(vectors: KeyedVectors, old_words: int) -> bool:
@@ -44,7 +63,7 @@ def graft_tree(vectors: KeyedVectors, old_words: int) -> bool:
     if len(codes) < old_words or max(map(len, codes)) >= _MOST_GRAFTED_DEPTH:
         return False
     if len(vectors) > old_words:
-        new = _Leaves(counts_of(vectors)[old_words:]).columns
+        new = _huffman_paths(counts_of(vectors)[old_words:])
         root = np.array([len(vectors) - 2], np.uint32)
         sides = np.array([[0], [1]], np.uint8)
         paths = [(0, code, point) for code, point in zip(codes, points, strict=True)]

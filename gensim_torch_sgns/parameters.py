@@ -52,7 +52,8 @@ def check_parameters(values: Mapping[str, Any]) -> None:
         raise ValueError("workers must be at least 1, or -1 for all cores, not 0")
     if values.get("distributed") and values.get("max_vocab_size"):
         raise ValueError(
-            "max_vocab_size depends on the order of reading, so distributed=True cannot honour it: use max_final_vocab"
+            "max_vocab_size depends on the order of reading, so distributed=True cannot honour it: "
+            "use max_final_vocab"
         )
     for name in ("objective", "noise"):
         if values.get(name, _CHOICES[name][0]) != _CHOICES[name][0] and not values["negative"]:

@@ -1,6 +1,7 @@
 """Sentences that Python hands over one at a time."""
 
 import bisect
+import time
 import warnings
 from collections.abc import Generator, Hashable, Iterable, Iterator
 from typing import Any, NamedTuple
@@ -47,6 +48,7 @@ class Sentences(NamedTuple):
             group.check(np.flatnonzero(ids == UNKNOWN).tolist())
             tokens = np.append(ids << 1, np.int32(0))  # a spare, for empty sentences at the end to open
             tokens[group.bounds] |= 1
+            time.sleep(0)  # hands the GIL to any worker that has finished a batch, which would else wait 5 ms
             yield Chunk(tokens[:-1], len(group.bounds) - 1)
 
     def sentences(self) -> Iterator[list[Hashable]]:

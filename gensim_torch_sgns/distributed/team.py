@@ -45,7 +45,8 @@ class Team(Solo):
             for name in first:
                 if theirs[name] != first[name]:
                     raise ValueError(
-                        f"the ranks differ in {name}: {first[name]!r} on rank 0, {theirs[name]!r} on rank {rank}"
+                        f"the ranks differ in {name}: {first[name]!r} on rank 0, "
+                        f"{theirs[name]!r} on rank {rank}"
                     )
 
     def agree_on_model(self, model: Any) -> None:

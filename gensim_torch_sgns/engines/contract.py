@@ -84,7 +84,7 @@ class Engine(Protocol):
         """
 
     def tables(self) -> dict[str, Any]:
-        """The arrays or tensors in training, by their names in `Weights`. They may be edited between `train`s."""
+        """The arrays or tensors in training, named as in `Weights`, to edit between calls of `train`."""
 
     def close(self) -> None:
         """Bring `Weights` up to date and release what the engine holds."""

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 
 from gensim_torch_sgns.engines.contract import CUTOFF
-from gensim_torch_sgns.engines.cpu.state import CONTEXT_BLOCK, GROUP
+from gensim_torch_sgns.engines.cpu.state import CONTEXT_BLOCK, group_for
 from gensim_torch_sgns.engines.gpu.damping import FULL_HITS, LEAST_NEGATIVES, MAX_STRIDE, MOST_SHARERS
 from gensim_torch_sgns.engines.gpu.lanes import TILE
 from gensim_torch_sgns.nn import Embeddings, losses
@@ -36,12 +36,12 @@ def runs(items, length):
     return [items[first : first + length] for first in range(0, len(items), length)]
 
 
-def cpu_steps(task, batch):
+def cpu_steps(task, batch, size):
     """A few of one centre's contexts in skip-gram, a few centres in CBOW, and no damping."""
     centres = range(len(batch.words))
     if task.skip_gram:
         return [Step(run, []) for i in centres for run in runs(examples(task, batch, [i]), CONTEXT_BLOCK)]
-    return [Step(examples(task, batch, run), []) for run in runs(centres, GROUP)]
+    return [Step(examples(task, batch, run), []) for run in runs(centres, group_for(size))]
 
 
 def tile_steps(task, batch, lanes, in_turn):

@@ -24,6 +24,7 @@ CASES = [
     Case(size=7, window=50, negative=25, sentence_length=200, words=100, locks="mixed"),
     replace(CBOW, size=130, window=50, negative=40, sentence_length=200, words=100, locks="half"),
     Case(size=300, window=2, negative=3, words=40, compute_loss=False),
+    replace(CBOW, size=300, window=2, negative=3, words=40),
     Case(size=33, negative=0, hs=True, words=40, vocabulary=300),
     replace(CBOW, size=7, negative=0, hs=True, cbow_mean=False),
     Case(size=7, hs=True, nce=True, locks="mixed", words=40),
@@ -37,7 +38,7 @@ CASES = [
 
 def steps_of(engine, device, case, batch):
     if engine == "numba":
-        return reference.cpu_steps(case.task(), batch)
+        return reference.cpu_steps(case.task(), batch, case.size)
     lanes = measure(batch, case.task(), case.size).lanes
     return reference.tile_steps(case.task(), batch, lanes, in_turn=(engine, device) == ("triton", "cpu"))
 

@@ -13,7 +13,7 @@ from .kernel import train_centres
 from .pacing import LEAST_USES, PRIVATE_BYTES, pace
 from .rounds import train_in_rounds
 from .simd import Variant
-from .state import Replica, Rule, new_scratch
+from .state import Replica, Rule, group_for, new_scratch
 from .tables import new_table, padded
 
 Maker = Callable[[], Batch]
@@ -39,6 +39,7 @@ class NumbaEngine:
             task.cbow_mean,
             task.compute_loss,
             size,
+            group_for(size),
             weights.biases is not None,
             task.window,
             self.layout,

@@ -23,7 +23,7 @@ class InStep:
         self, rule: Rule, replicas: list[Replica], threads: int, train: Callable[[Replica, Batch], float]
     ) -> None:
         self._rule, self._replicas, self._threads, self._train = rule, replicas, threads, train
-        # By matrix, replica and row: the last round that hit it. A stamp that comes round again costs only a copy.
+        # By matrix, replica and row: the last round that hit it. A stale match costs only a copy.
         self._stamps = np.zeros((3, len(replicas), len(replicas[0].tables[0].shared)), np.uint8)
 
     def train(

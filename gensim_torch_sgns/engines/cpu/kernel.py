@@ -12,6 +12,8 @@ from .state import GROUP, LEG, Rule, Scratch
 from .steps import plan_of, train_group
 from .tables import Table, Tables, address
 
+_CACHED_LEVELS = 7  # the top of the tree is used so often that it needs no prefetching
+
 
 @compiled
 def train_centres(
@@ -43,7 +45,8 @@ def train_centres(
             prefetch_row(
                 variant, scratch.inputs[uint64(group + entering + min(rule.window, 16) + GROUP - origin)]
             )
-        loss += train_group(variant, rule, scratch, batch, group, min(GROUP, last - group), origin)
+        for centre in range(group, min(group + GROUP, last), rule.group):
+            loss += train_group(variant, rule, scratch, batch, centre, min(rule.group, last - centre), origin)
         if rule.stop[0]:
             break
     return loss
@@ -86,10 +89,12 @@ def _plan(
         for at in range(len(negatives)):
             signs[at + 1] = -np.int32(negatives[at] != word)
     if len(rule.tree.offsets):
-        for at in range(rule.tree.offsets[uint64(word)], rule.tree.offsets[uint64(word + 1)]):
+        root = rule.tree.offsets[uint64(word)]
+        for at in range(root, rule.tree.offsets[uint64(word + 1)]):
             targets[uint64(count)] = address(nodes, rule.tree.nodes[uint64(at)])
             signs[uint64(count)] = 1 - 2 * np.int32(rule.tree.codes[uint64(at)])
-            prefetch_row(variant, targets[uint64(count)])
+            if at - root >= _CACHED_LEVELS:
+                prefetch_row(variant, targets[uint64(count)])
             count += 1
     has_context = batch.stops[uint64(centre)] - batch.starts[uint64(centre)] > 1
     scratch.target_counts[plan] = count * has_context

@@ -44,10 +44,12 @@ def count_round(rule: Rule, tables: Tables, batch: Batch, first: int, last: int)
         if set_size:
             count_hits(outputs, word, 1)
             targets += 1 + set_size
-        if len(rule.tree.offsets):
+    if len(rule.tree.offsets):
+        for word in inputs.touched[: inputs.fill[0]]:
+            hits = -inputs.slots[word]
             for at in range(rule.tree.offsets[word], rule.tree.offsets[word + 1]):
-                count_hits(nodes, rule.tree.nodes[uint64(at)], 1)
-                targets += 1
+                count_hits(nodes, rule.tree.nodes[uint64(at)], hits)
+                targets += hits
     for noise in range(first // reuse, min(-(-last // (stride * reuse)) * stride, len(batch.negatives))):
         for negative in batch.negatives[noise]:
             count_hits(outputs, negative, reuse)

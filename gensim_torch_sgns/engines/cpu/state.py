@@ -14,6 +14,11 @@ CONTEXT_BLOCK = 16
 LEG = 4096  # centres whose input rows are looked up together
 
 
+def group_for(size: int) -> int:
+    """Long rows are limited by the cache instead, which holds one centre's."""
+    return GROUP if size <= 256 else 1
+
+
 class Rule(NamedTuple):
     """What a step computes."""
 
@@ -21,6 +26,7 @@ class Rule(NamedTuple):
     cbow_mean: bool
     compute_loss: bool
     size: int
+    group: int  # centres in a CBOW step
     has_biases: bool  # then an output row is followed by its bias and its log noise
     window: int
     layout: Layout

@@ -66,7 +66,7 @@ def _cbow_group(
     return loss
 
 
-# Trains up to GROUP centres; the scratch's inputs start at `origin`. Only the function that the variant names is compiled.
+# Trains a few centres. The scratch's inputs start at `origin`. Only the variant's function is compiled.
 train_group = chosen_by_type(lambda variant, *_: _skip_gram_group if variant.skip_gram else _cbow_group)
 
 

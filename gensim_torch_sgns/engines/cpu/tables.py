@@ -13,6 +13,8 @@ from ...jit import inlined, summing
 from ..replicas import KAPPA, merge_scale, saturation
 
 LINE = 16  # floats in a cache line
+# The steepest curvature over the typical. At 3 a small vocabulary oscillates; unbounded, text loses points.
+_STIFFEST = 12
 
 
 class Table(NamedTuple):
@@ -116,7 +118,8 @@ def merge(table: Table, part: int, parts: int) -> None:
             pressure = table.traffic[row, 0] - table.notes[slot, 1]
             scale = np.float32(merge_scale(pressure, table.traffic[row, 1] - table.notes[slot, 2]))
             shared, private, original = table.shared[row], table.private[slot], table.originals[slot]
-            covered = _covered(shared, private, original)
+            responsive = np.float32(saturation(_STIFFEST * table.notes[slot, 0]))
+            covered = min(_covered(shared, private, original), responsive)
             for column in range(len(shared)):  # subtracting a zero keeps even a locked -0.0
                 own, others = original[column] - private[column], original[column] - shared[column]
                 shared[column] -= scale * (own - covered * others)
@@ -124,7 +127,7 @@ def merge(table: Table, part: int, parts: int) -> None:
 
 @summing
 def _covered(shared: np.ndarray, private: np.ndarray, original: np.ndarray) -> Any:
-    """The multiple of the others' change, 0 to 1, that this thread's change only repeats.
+    """The multiple of the others' change that this thread's change only repeats.
 
     An error that many rows share, such as a drift of their mean, is put right far sooner than any
     one row's pressure suggests. Each thread then corrects all of it, and their sum would oscillate.
@@ -134,7 +137,7 @@ def _covered(shared: np.ndarray, private: np.ndarray, original: np.ndarray) -> A
         others = shared[column] - original[column]
         overlap += others * (private[column] - original[column])
         square += others * others
-    return min(max(overlap / (square + np.float32(1e-30)), np.float32(0)), np.float32(1))
+    return max(overlap / (square + np.float32(1e-30)), np.float32(0))
 
 
 @inlined

@@ -46,6 +46,9 @@ class TileEngine(ABC):
         if batches:
             yield sum(torch.stack(totals).tolist()) if totals else 0.0
 
+    def tables(self) -> dict[str, Tensor]:
+        return {name: table.data for name, table in self.model.named_parameters()}
+
     def close(self) -> None:
         try:
             if self.device.type != "cpu":
