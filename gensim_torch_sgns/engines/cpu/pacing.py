@@ -11,7 +11,8 @@ _STRIDE, _REUSE = 8, 8
 _SMALLEST_BATCH, _LARGEST_BATCH = 10_000, 1 << 17  # the smallest is gensim's, so small runs get its rates
 _RATE_STEPS = 200  # a batch has one learning rate
 _MOST_NEGATIVES = 1 << 21  # in a batch
-_MERGES, _SHORTEST_ROUND, _LONGEST_ROUND = 1000, 2048, 32768
+_MERGES_PER_REPLICA, _MOST_MERGES = 250, 1000  # in a run: more replicas drift apart sooner
+_SHORTEST_ROUND, _LONGEST_ROUND = 2048, 32768
 LEAST_USES = 10  # in a round, for a row to be worth a private copy
 PRIVATE_BYTES = 1 << 22  # per thread and matrix
 _PADDED_BYTES = 80 << 20
@@ -30,7 +31,8 @@ def pace(task: Task, size: int, rows: int) -> Pace:
     run_words = task.epoch_words * task.epochs
     workers = task.workers if task.deterministic else min(task.workers, usable_cores())
     replicas = max(min(workers, task.epoch_words // _SMALLEST_BATCH), 1)
-    round_centres = _between(_SHORTEST_ROUND, run_words // (_MERGES * replicas), _LONGEST_ROUND)
+    merges = min(_MERGES_PER_REPLICA * replicas, _MOST_MERGES)
+    round_centres = _between(_SHORTEST_ROUND, run_words // (merges * replicas), _LONGEST_ROUND)
     round_centres -= round_centres % (_STRIDE * _REUSE)
     if task.deterministic and replicas > 1:
         words = round_centres

@@ -131,7 +131,7 @@ class Machine:
         pointer = self._pointer(address, index, _FLOAT, ir.IntType(8))
         signature = ir.FunctionType(ir.VoidType(), [pointer.type, _INT32, _INT32, _INT32])
         function = cgutils.get_or_insert_function(self._builder.module, signature, "llvm.prefetch.p0")
-        self._builder.call(function, [pointer, _INT32(0), _INT32(2), _INT32(1)])  # to read, into L2, data
+        self._builder.call(function, [pointer, _INT32(1), _INT32(2), _INT32(1)])  # to write, into L2, data
 
     @contextmanager
     def unless_zero(self, address: Value, index: Value) -> Iterator[None]:

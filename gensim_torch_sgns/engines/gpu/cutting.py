@@ -6,14 +6,13 @@ import numpy as np
 from numba import uint64
 
 from ...jit import compiled, inlined
-from ..contract import Batch, Task, Tree, Weights
+from ..contract import NO_TREE, Batch, Task, Tree, Weights
 from .damping import LEAST_NEGATIVES, MOST_SHARERS, damp
 from .lanes import TILE, lanes_for, round_up
 from .tiles import CENTRES, RATE, ROW, WEIGHT, Tiles, Widths
 
 WIDTH_STEP = 64  # widths that depend on the data are rounded up to this, so that few shapes occur
 SHARED_LEVELS = 5  # the top of the tree, which has fewer edges than a tile's paths would repeat
-NO_TREE = Tree(np.zeros(0, np.int64), np.zeros(0, np.int32), np.zeros(0, np.uint8))
 
 
 class Rule(NamedTuple):
