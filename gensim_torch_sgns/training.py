@@ -45,22 +45,26 @@ class Training:
 
     def finish(self) -> tuple[int, int]:
         model, run, started = self._model, self._run, time.perf_counter() - 1e-5
-        self._notify("on_train_begin")
-        epochs = range(run["epochs_done"], model.epochs)
-        self._bar = Bar(model.progress if self._team.rank == 0 else False, "training", model.epochs)
-        with self._team.together(), closing(self._bar), closing(self._corpus):
-            if self._callbacks:
-                for epoch in epochs:
-                    self._notify("on_epoch_begin")
-                    self._train(range(epoch, epoch + 1))
-                    self._notify("on_epoch_end")
-            elif epochs:
-                self._train(epochs)
+        with self._team.together():
+            self._notify("on_train_begin")
+            self._bar = Bar(model.progress if self._team.rank == 0 else False, "training", model.epochs)
+            with closing(self._bar), closing(self._corpus):
+                self._train_with_callbacks(range(run["epochs_done"], model.epochs))
         model._log_train_end(run["raw_words"], run["effective_words"], time.perf_counter() - started, 0)
         model.train_count += 1
         model.unfinished_run = None
         self._notify("on_train_end")
         return run["effective_words"], run["raw_words"]
+
+    def _train_with_callbacks(self, epochs: range) -> None:
+        [callbacks] = self._team.total([len(self._callbacks)])  # all ranks pause for those of any
+        if callbacks:
+            for epoch in epochs:
+                self._notify("on_epoch_begin")
+                self._train(range(epoch, epoch + 1))
+                self._notify("on_epoch_end")
+        elif epochs:
+            self._train(epochs)
 
     def _notify(self, event: str) -> None:
         for callback in self._callbacks:
@@ -98,13 +102,13 @@ class Training:
     def _train_epoch(self, engine: Engine, job: Job, epoch: Epoch) -> None:
         model, run, done = self._model, self._run, epoch.done
 
-        def counts() -> tuple[Any, ...]:
+        def counts(pace: float = 1.0) -> tuple[Any, ...]:
             return (
-                done.sentences,
+                round(pace * done.sentences),
                 epoch.total_examples,
-                done.raw_words,
+                round(pace * done.raw_words),
                 epoch.total_words,
-                done.effective_words,
+                round(pace * done.effective_words),
             )
 
         def set_probe(batch: Batch) -> None:
@@ -117,11 +121,12 @@ class Training:
             for batch_loss in losses:
                 loss += batch_loss
                 epoch.count_trained_batch()
-                words = run["raw_words"] + done.raw_words - self._resumed_words
+                pace = self._team.pace(done.raw_words)
+                words = run["raw_words"] + round(pace * done.raw_words) - self._resumed_words
                 self._bar.show(words, epoch.number + epoch.progress(done))
-                if done.raw_words and (now := time.perf_counter()) >= next_report:
+                if self._team.rank == 0 and done.raw_words and (now := time.perf_counter()) >= next_report:
                     next_report = now + self._report_delay
-                    model._log_progress(None, SimpleQueue(), epoch.number, *counts(), now - started)
+                    model._log_progress(None, SimpleQueue(), epoch.number, *counts(pace), now - started)
 
         loss, *totals = self._team.total([loss, *astuple(done)])
         done = Tally(*totals)
@@ -140,8 +145,18 @@ class Training:
         advice = f"Use a lower alpha than {self._model.alpha:g}"
         if job.task.epoch_words >= len(job.weights.inputs) and not are_finite(job.weights):
             raise FloatingPointError(f"training diverged: the weights are not finite. {advice}")
-        if is_last and self._probe and (growth := self._probe.growth(job.weights)) > FAR_ABOVE:
-            symptom = "the loss is far above an untrained model's"
-            if growth > HOPELESS or not self._probe.has_learned(job.weights):
-                raise FloatingPointError(f"training diverged: {symptom}. {advice}")
-            warnings.warn(f"training was unstable: {symptom}. {advice}", RuntimeWarning, stacklevel=5)
+        if not is_last:
+            return
+        # Each rank with words has its own probe. Half of them decide for all.
+        probes, unstable, diverged = self._team.total(self._verdict(job))
+        symptom = "the loss is far above an untrained model's"
+        if diverged and 2 * diverged >= probes:
+            raise FloatingPointError(f"training diverged: {symptom}. {advice}")
+        if unstable and 2 * unstable >= probes:
+            warnings.warn(f"training was unstable: {symptom}. {advice}", RuntimeWarning, stacklevel=6)
+
+    def _verdict(self, job: Job) -> tuple[bool, bool, bool]:
+        """Whether there is a probe, whether it finds the run unstable, and whether diverged."""
+        if self._probe and (growth := self._probe.growth(job.weights)) > FAR_ABOVE:
+            return True, True, bool(growth > HOPELESS) or not self._probe.has_learned(job.weights)
+        return bool(self._probe), False, False

@@ -46,7 +46,7 @@ def run(options: argparse.Namespace) -> None:
     callbacks: list[Any] = []
     if options.tensorboard:
         callbacks.append(TensorBoard(options.tensorboard))
-    if options.checkpoint:
+    if options.checkpoint and leads:  # its folder may be on that machine alone
         callbacks.append(Checkpoint(options.checkpoint))
 
     source = way_in(example.sentences() if options.corpus is None else options.corpus)

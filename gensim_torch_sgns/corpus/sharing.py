@@ -4,8 +4,9 @@ import io
 import itertools
 import os
 import re
+import zlib
 from collections.abc import Iterable, Iterator
-from typing import BinaryIO, TypeVar
+from typing import Any, BinaryIO, TypeVar
 
 from smart_open.compression import get_supported_extensions
 
@@ -22,7 +23,8 @@ class Share:
         self._rank, self._ranks = rank, ranks
         self._places: list[tuple[int, int]] = []  # (file, part) of each that was taken
         self._known_words: list[int] = []
-        self.saw_parts = False
+        self.saw_parts = False  # in the last pass, any rank's
+        self.fingerprint = 0  # of the last pass: ranks that read one corpus in one order have the same
 
     def note_words(self, known: int) -> None:
         """After each part of the count: how many distinct words this rank has met."""
@@ -33,33 +35,48 @@ class Share:
         new_words = (after - before for before, after in itertools.pairwise([0, *self._known_words]))
         return list(zip(self._places, new_words, strict=False))
 
-    def of(self, parts: Iterable[Part], file: int = 0) -> Iterator[Part]:
-        for number, part in enumerate(parts):
-            self.saw_parts = True
-            if (file + number) % self._ranks == self._rank:
-                self._places.append((file, number))
-                yield part
+    def of(self, groups: Iterable[Part]) -> Iterator[Part]:
+        """A pass over an iterable's groups of sentences."""
+        self.saw_parts, self.fingerprint = False, 0
+        return self._take(groups, 0)
 
     def of_files(self, paths: list[str], limit: int | None) -> Iterator[tuple[str, bool, bytes]]:
         """Blocks, with their path and whether they follow a gap."""
+        self.saw_parts, self.fingerprint = False, len(paths)
         for file, path in enumerate(paths):
             if limit is None and _can_seek(path):
                 yield from ((path, True, block) for block in self._seek_blocks(path, file))
             elif len(paths) < self._ranks:  # too few to deal out whole, so every rank has to unpack them
-                yield from ((path, True, block) for block in self.of(blocks.read_blocks(path, limit), file))
+                yield from (
+                    (path, True, block) for block in self._take(blocks.read_blocks(path, limit), file)
+                )
             elif file % self._ranks == self._rank:
                 for number, block in enumerate(blocks.read_blocks(path, limit)):
                     self._places.append((file, number))
                     yield path, number == 0, block
 
+    def _take(self, parts: Iterable[Part], file: int) -> Iterator[Part]:
+        for number, part in enumerate(parts):
+            self.saw_parts, self.fingerprint = True, zlib.crc32(_glimpse(part), self.fingerprint)
+            if (file + number) % self._ranks == self._rank:
+                self._places.append((file, number))
+                yield part
+
     def _seek_blocks(self, path: str, file: int) -> Iterator[bytes]:
         size = os.path.getsize(path)
         parts = -(-size // (blocks.BLOCK_BYTES * self._ranks)) * self._ranks
         with open(path, "rb") as text:
-            for part in self.of(range(parts), file):
-                start, stop = (_boundary(text, size * (part + end) // parts, size, path) for end in (0, 1))
+            spans = ((size * part // parts, size * (part + 1) // parts) for part in range(parts))
+            for span in self._take(spans, file):
+                start, stop = (_boundary(text, offset, size, path) for offset in span)
                 text.seek(start)
                 yield b"".join(blocks.blocks_of(io.BytesIO(text.read(stop - start)), path))
+
+
+def _glimpse(part: Any) -> bytes:
+    """Enough of a group, a block or a span to tell it from another, at no cost per word."""
+    items = getattr(part, "words", part)
+    return ascii((len(items), items[:16])).encode()
 
 
 def _can_seek(path: str) -> bool:

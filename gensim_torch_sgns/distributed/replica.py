@@ -2,6 +2,7 @@
 
 import itertools
 import logging
+import socket
 from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import closing
 from typing import Any
@@ -38,7 +39,8 @@ class Replica:
         part_words = round_words // _PARTS
         self._batches = -(-part_words // (engine.layout.words * task.workers)) * task.workers  # in a part
         self.layout = engine.layout._replace(words=-(-part_words // self._batches))
-        self._tables = [_table_of(name, array) for name, array in engine.tables().items()]
+        tables = engine.tables()  # whose order depends on the engine, and ranks may differ in that
+        self._tables = [_table_of(name, tables[name]) for name in _KINDS if name in tables]
         inputs = torch.as_tensor(self._tables[0].live)
         self._pressure = np.zeros((3, len(inputs)), np.float32)
         self._backend = _backend_for(inputs.device)
@@ -100,9 +102,13 @@ def _table_of(name: str, array: Any) -> Table:
 
 def _backend_for(device: torch.device) -> str:
     """NCCL needs every rank on a GPU of its own."""
-    own = str(torch.cuda.get_device_properties(device).uuid) if device.type == "cuda" else None
-    gpus = gather(own)
+    gpus = gather(_identity(device) if device.type == "cuda" else None)
     if None in gpus or len(set(gpus)) < len(gpus) or not dist.is_nccl_available():
         return "gloo"
     torch.cuda.set_device(device)
     return "nccl"
+
+
+def _identity(gpu: torch.device) -> str:
+    """torch 2.4 gives no UUID."""
+    return str(getattr(torch.cuda.get_device_properties(gpu), "uuid", (socket.gethostname(), gpu.index)))

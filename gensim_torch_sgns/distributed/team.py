@@ -3,6 +3,7 @@
 import hashlib
 import itertools
 import traceback
+import warnings
 from collections import defaultdict
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -33,7 +34,9 @@ class Team(Solo):
     @contextmanager
     def together(self) -> Iterator[None]:
         try:
+            group()  # now, so that there is something to hang up
             yield
+            gather(None)  # or a rank could return while another fails in its last callback
         except BaseException as error:
             traceback.clear_frames(error.__traceback__)  # or they would keep the connections open
             leave()
@@ -61,6 +64,13 @@ class Team(Solo):
         return [sum(column) for column in zip(*gather(numbers), strict=True)]
 
     def merged_counts(self, counts: dict[Hashable, int], share: Any) -> dict[Hashable, int]:
+        if len(set(gather(share.fingerprint))) > 1:  # not an error: random walks may well differ
+            warnings.warn(
+                "the ranks read different corpora, or one in different orders, so some sentences are used "
+                "twice or never. Give every rank the whole corpus, and shuffle it with the same seed",
+                RuntimeWarning,
+                stacklevel=2,
+            )
         entries = iter(counts.items())
         parts = gather(
             [

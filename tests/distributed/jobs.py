@@ -4,6 +4,7 @@ import os
 import pickle
 import signal
 import sys
+import warnings
 from pathlib import Path
 
 import numpy as np
@@ -26,6 +27,14 @@ class Stream:
         return iter(CORPUS)
 
 
+class OnePass:
+    def __init__(self):
+        self.sentences = iter(CORPUS)
+
+    def __iter__(self):
+        return self.sentences
+
+
 class Rates(Word2Vec):
     def _get_next_alpha(self, progress, epoch):
         self.progresses = [*getattr(self, "progresses", []), progress]
@@ -43,6 +52,11 @@ class Failure(CallbackAny2Vec):
             dist.barrier()  # rank 0 has written its checkpoint
             if dist.get_rank() == 1:
                 self.fail()
+
+
+class FailureAt(CallbackAny2Vec):
+    def __init__(self, event):
+        setattr(self, event, lambda model: 1 / 0)
 
 
 def outcome(job):
@@ -76,6 +90,16 @@ def scenarios(folder, rank):
         dist.all_reduce = reduce
         return sum(sent)
 
+    def warnings_of(corpus):
+        with warnings.catch_warnings(record=True) as caught:
+            warnings.simplefilter("always")
+            untrained(corpus, distributed=True)
+        return [str(warning.message) for warning in caught]
+
+    def failing_at(event):
+        return together(CORPUS[:400], epochs=1, callbacks=[FailureAt(event)] if rank == 1 else [])
+
+    engine = "torch" if rank == 1 else "numba"
     jobs = {
         "file": lambda: together(corpus_file=folder / "corpus.txt", sg=1),
         "compressed": lambda: together(corpus_file=folder / "corpus.txt.gz"),
@@ -85,6 +109,16 @@ def scenarios(folder, rank):
         "generator": lambda: together(iter(CORPUS), cache_corpus=True),
         "torch": lambda: together(CORPUS, engine="torch", device="cpu", sg=1, epochs=2),
         "tiny": lambda: together(CORPUS[:400], epochs=20),
+        "mixed engines": lambda: together(
+            CORPUS, engine=engine, device="cpu", hs=1, objective="nce", sg=1, epochs=2
+        ),
+        "callbacks on one": lambda: together(CORPUS, callbacks=[] if rank else [CallbackAny2Vec()]),
+        "diverging": lambda: together(CORPUS[:400], alpha=5, sg=1, epochs=2),
+        "one pass": lambda: together(OnePass()),
+        "same order": lambda: warnings_of(CORPUS),
+        "other order": lambda: warnings_of(CORPUS[::-1] if rank == 2 else CORPUS),
+        "raising first": lambda: failing_at("on_train_begin"),
+        "raising last": lambda: failing_at("on_epoch_end"),
         "rates": lambda: together(CORPUS[:7000], cls=Rates, epochs=1).progresses,
         "locked": locked,
         "saved": saved,

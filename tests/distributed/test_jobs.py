@@ -52,7 +52,19 @@ def outcomes(folder):
 
 
 @pytest.mark.parametrize(
-    "name", ["file", "compressed", "folder", "list", "stream", "generator", "torch", "tiny"]
+    "name",
+    [
+        "file",
+        "compressed",
+        "folder",
+        "list",
+        "stream",
+        "generator",
+        "torch",
+        "tiny",
+        "mixed engines",
+        "callbacks on one",
+    ],
 )
 def test_every_rank_ends_with_one_good_model_of_the_whole_corpus(outcomes, name):
     first, *others = outcomes[name]
@@ -101,8 +113,22 @@ def test_refusals_name_the_parameter(outcomes):
     assert all(error.startswith("ValueError: max_vocab_size") for error in outcomes["max_vocab_size"])
 
 
-def test_an_error_on_one_rank_stops_the_others(outcomes):
-    assert [error.split(":")[0] for error in outcomes["raising"]] == [
+def test_divergence_is_an_error_on_ranks_with_no_words_too(outcomes):
+    assert all(str(error).startswith("FloatingPointError") for error in outcomes["diverging"])
+
+
+def test_an_iterable_that_runs_dry_is_refused(outcomes):
+    assert all("cache_corpus=True" in str(error) for error in outcomes["one pass"])
+
+
+def test_ranks_that_read_in_different_orders_are_warned(outcomes):
+    assert outcomes["same order"] == [[]] * RANKS
+    assert all("different orders" in warning for [warning] in outcomes["other order"])
+
+
+@pytest.mark.parametrize("name", ["raising", "raising first", "raising last"])
+def test_an_error_on_one_rank_stops_the_others(outcomes, name):
+    assert [str(error).split(":")[0] for error in outcomes[name]] == [
         "RuntimeError",
         "ZeroDivisionError",
         "RuntimeError",
@@ -118,10 +144,12 @@ def test_a_killed_rank_stops_the_others_and_the_job_resumes(outcomes, folder):
 
 def test_the_command(folder):
     flags = ["--distributed", "--vector-size=16", "--workers=1", "--sample=0", "-o", folder / "by-command"]
+    flags += ["--checkpoint", folder / "checkpoint-of-command"]
     run = torchrun("gensim_torch_sgns", "train", folder / "corpus.txt", *flags, ranks=2)
     assert run.returncode == 0, run.stderr
     assert (run.stdout + run.stderr).count("by-command") == 1
     assert purity(Gensim.load(str(folder / "by-command")).wv) == 1
+    assert Word2Vec.load(folder / "checkpoint-of-command").unfinished_run["epochs_done"] == 5
 
 
 def test_without_a_launcher(monkeypatch):
