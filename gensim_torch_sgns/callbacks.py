@@ -9,7 +9,7 @@ import numpy as np
 from gensim.models.callbacks import CallbackAny2Vec
 
 from . import staging
-from .distributed import leads
+from .distributed import launched_first, leads
 from .vocabulary import counts_of
 
 
@@ -17,7 +17,8 @@ class Checkpoint(CallbackAny2Vec):
     """Saves the model after each epoch, all or nothing, for `Word2Vec.load(path).resume(corpus)`."""
 
     def __init__(self, path: str | os.PathLike[str]) -> None:
-        staging.check_writable(path)
+        if launched_first():  # the folder may be on that machine alone
+            staging.check_writable(path)
         self.path = path
 
     def on_epoch_end(self, model: Any) -> None:
@@ -33,13 +34,15 @@ class TensorBoard(CallbackAny2Vec):
         except ImportError as error:
             raise ImportError("callbacks.TensorBoard needs TensorBoard: pip install tensorboard") from error
         self.log_dir, self.words = Path(log_dir), words
-        self.log_dir.mkdir(parents=True, exist_ok=True)
+        if launched_first():
+            self.log_dir.mkdir(parents=True, exist_ok=True)
         self._events = self.log_dir / f"events.out.tfevents.{time.time():.6f}.{os.getpid()}"
         self._step = 0
 
     def on_train_begin(self, model: Any) -> None:
         model.compute_loss = True
         if leads(model) and not self._events.exists():
+            self.log_dir.mkdir(parents=True, exist_ok=True)
             self._append(file_version="brain.Event:2")
 
     def on_epoch_begin(self, model: Any) -> None:

@@ -79,6 +79,8 @@ class Epoch:
     def progress(self, tally: Tally) -> float:
         """Of the whole epoch, on all ranks."""
         pace = self._team.pace(tally.raw_words)
+        if self._team.size > 1 and self._corpus.is_recorded:  # shares may differ in sentence length
+            return pace * tally.raw_words / max(self._job.task.epoch_words * self._team.size, 1)
         if self.total_examples:
             return pace * tally.sentences / self.total_examples
         return pace * tally.raw_words / (self.total_words or 1)

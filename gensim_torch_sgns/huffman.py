@@ -7,6 +7,7 @@ import numpy as np
 from gensim.models import KeyedVectors
 
 from .engines.contract import MAX_DEPTH, Tree
+from .log import logger
 from .vocabulary import counts_of
 
 _MOST_GRAFTED_DEPTH = 64  # each graft lengthens the old paths by one
@@ -51,7 +52,10 @@ def _huffman_paths(counts: np.ndarray) -> dict[str, np.ndarray]:
 
 
 def build_tree(vectors: KeyedVectors) -> None:
+    logger.info("constructing a huffman tree from %i words", len(vectors))
     vectors.expandos.update(_huffman_paths(counts_of(vectors)))
+    depth = max(map(len, vectors.expandos["code"]), default=0)
+    logger.info("built huffman tree with maximum node depth %i", depth)
 
 
 def graft_tree(vectors: KeyedVectors, old_words: int) -> bool:

@@ -1,5 +1,6 @@
 """From a model's attributes to what batches and engines need, checked so that no kernel can stray."""
 
+import itertools
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,7 +11,7 @@ from .engines.contract import Task, Weights
 from .huffman import tree_of
 from .parameters import check_parameters, worker_count
 from .shuffling import LONGEST_PIECE
-from .starting import log_frequencies
+from .starting import starting_biases
 
 
 class Job(NamedTuple):
@@ -22,21 +23,18 @@ class Job(NamedTuple):
 def job_of(model: Any, epoch_words: int) -> Job:
     """Costs nothing per word of the vocabulary, unless the epoch repays it or NCE needs it."""
     check_parameters(vars(model))
-    weights = _weights_of(model)
     words, negative, workers = len(model.wv), int(model.negative), worker_count(model.workers)
     cumulative = _noise_of(model) if negative else np.zeros(0, np.uint32)
-    log_noise = None
-    if weights.biases is not None:
-        log_noise = np.log(negative * np.maximum(noise.probabilities(cumulative), 1e-10)).astype(np.float32)
+    weights = _weights_of(model)
     task = Task(
         skip_gram=bool(model.sg),
         window=min(int(model.window), LONGEST_PIECE),
         negative=negative,
         epoch_words=epoch_words,
-        epochs=model.epochs,
+        epochs=int(model.epochs),
         cbow_mean=bool(model.cbow_mean),
         tree=tree_of(model.wv) if model.hs else None,
-        log_noise=log_noise,
+        log_noise=None if weights.biases is None else noise.log_expected_draws(cumulative, negative),
         compute_loss=bool(model.compute_loss),
         workers=workers,
         deterministic=bool(model.deterministic) or workers == 1,
@@ -58,8 +56,6 @@ def _weights_of(model: Any) -> Weights:
     """An array that cannot be updated in place (another dtype or order, or read-only) is copied."""
     vectors, words = model.wv, len(model.wv)
     shape = (words, int(vectors.vector_size))
-    if len(vectors.key_to_index) > words:
-        raise ValueError("wv.key_to_index has more words than wv.index_to_key")
 
     def adopt(owner: Any, name: str, *shapes: tuple[int, ...]) -> np.ndarray:
         array = getattr(owner, name, None)
@@ -69,15 +65,20 @@ def _weights_of(model: Any) -> Weights:
         return usable
 
     if model.objective == "nce" and model.biases is None:
-        model.biases = log_frequencies(vectors)
+        model.biases = starting_biases(model)
     locks = getattr(vectors, "vectors_lockf", [1])
-    return Weights(
+    weights = Weights(
         inputs=adopt(vectors, "vectors", shape),
         locks=_checked("wv.vectors_lockf", locks, np.float32, (words,), (1,)),
         outputs=adopt(model, "syn1neg", shape) if model.negative else None,
         biases=adopt(model, "biases", (words,)) if model.objective == "nce" else None,
         nodes=adopt(model, "syn1", shape) if model.hs else None,
     )
+    matrices = {"wv.vectors": weights.inputs, "syn1neg": weights.outputs, "syn1": weights.nodes}
+    for (name, one), (other_name, other) in itertools.combinations(matrices.items(), 2):
+        if one is not None and other is not None and np.may_share_memory(one, other):
+            raise ValueError(f"{name} and {other_name} share memory, but tied weights cannot be trained")
+    return weights
 
 
 def _noise_of(model: Any) -> np.ndarray:
@@ -92,7 +93,10 @@ def _checked(name: str, array: Any, dtype: type, *shapes: tuple[int, ...]) -> np
     array = np.asarray(array)
     if array.shape not in shapes:
         expected = " or ".join(map(str, shapes))
-        raise ValueError(f"{name} has the shape {array.shape}, but this vocabulary needs {expected}")
+        raise ValueError(
+            f"{name} has the shape {array.shape}, but this vocabulary needs {expected}. "
+            "To add words, use build_vocab(update=True)"
+        )
     if array.dtype.kind not in "fiub":
         raise ValueError(f"{name} must hold real numbers, not {array.dtype}")
     return np.require(array, dtype, ["C_CONTIGUOUS", "ALIGNED", "WRITEABLE"])

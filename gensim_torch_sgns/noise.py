@@ -24,6 +24,11 @@ def probabilities(table: np.ndarray) -> np.ndarray:
     return np.diff(table, prepend=np.uint32(0)) / table[-1]
 
 
+def log_expected_draws(table: np.ndarray, negative: int) -> np.ndarray:
+    """What NCE takes off each word's logit."""
+    return np.log(negative * np.maximum(probabilities(table), 1e-10)).astype(np.float32)
+
+
 def alias_table(table: np.ndarray) -> np.ndarray:
     """Walker's table: column i gives i if 32 random bits are below [i, 0], else [i, 1]."""
     heights = probabilities(table) * len(table)

@@ -26,6 +26,7 @@ _RANGES = {
     "seed": (0, 2**32 - 1),
     "workers": (-1, math.inf),
 }
+_MOST_NCE_NEGATIVES = 200  # its logits lie near -log(negative), and must stay inside the cutoff
 _OPTIONAL = {"epochs", "sample", "seed", "start_alpha", "end_alpha"}
 _OPTIONAL |= {"max_vocab_size", "max_final_vocab", "total_examples", "total_words"}
 _WHOLE = {"vector_size", "epochs", "seed"}
@@ -58,6 +59,10 @@ def check_parameters(values: Mapping[str, Any]) -> None:
     for name in ("objective", "noise"):
         if values.get(name, _CHOICES[name][0]) != _CHOICES[name][0] and not values["negative"]:
             raise ValueError(f"{name}={values[name]!r} needs negative samples, but negative=0")
+    if values.get("objective") == "nce" and int(values["negative"]) > _MOST_NCE_NEGATIVES:
+        raise ValueError(
+            f"negative must be at most {_MOST_NCE_NEGATIVES} with objective='nce', not {values['negative']!r}"
+        )
 
 
 def worker_count(workers: int) -> int:

@@ -1,8 +1,10 @@
 """Where the output weights start."""
 
 import numpy as np
-from gensim.models import KeyedVectors
+from gensim.models import Word2Vec
 
+from .engines.contract import CUTOFF
+from .noise import log_expected_draws
 from .vocabulary import counts_of
 
 _RARE_COUNT = 30
@@ -20,7 +22,8 @@ def scatter_outputs(outputs: np.ndarray, counts: np.ndarray, seed: int | None) -
     outputs *= 2 * reach
 
 
-def log_frequencies(vectors: KeyedVectors) -> np.ndarray:
-    """Of each word after subsampling: where NCE's biases start."""
-    kept = np.maximum(counts_of(vectors) * (vectors.expandos["sample_int"] / 2**32), 1)
-    return np.log(kept / kept.sum()).astype(np.float32)
+def starting_biases(model: Word2Vec) -> np.ndarray:
+    """NCE's: each word's log frequency after subsampling, unless that would start it near the cutoff."""
+    kept = np.maximum(counts_of(model.wv) * (model.wv.expandos["sample_int"] / 2**32), 1)
+    log_noise, reach = log_expected_draws(model.cum_table, int(model.negative)), CUTOFF - 1
+    return np.clip(np.log(kept / kept.sum()).astype(np.float32), log_noise - reach, log_noise + reach)

@@ -67,8 +67,10 @@ class Training:
             self._train(epochs)
 
     def _notify(self, event: str) -> None:
+        run = self._model.unfinished_run
         for callback in self._callbacks:
             getattr(callback, event)(self._model)
+            self._model.unfinished_run = run  # it may have made a `train` call of its own
             if type(callback) not in (Checkpoint, TensorBoard):
                 self._corpus.close()
 
@@ -76,9 +78,8 @@ class Training:
         """Epochs with no callback between them. Everything is read afresh, as one may have changed it."""
         model, team = self._model, self._team
         team.agree_on_model(model)
-        job = job_of(
-            model, team.epoch_words(self._corpus.prepare(model.wv.key_to_index), self._expected_words())
-        )
+        recorded_words = self._corpus.prepare(model.wv.key_to_index, len(model.wv))
+        job = job_of(model, team.epoch_words(recorded_words, self._expected_words()))
         team.share_weights(job.weights)
         try:
             with closing(open_engine(job.task, job.weights, model.engine, model.device)) as own:

@@ -20,7 +20,7 @@ from .log import logger
 from .noise import DOMAIN, cumulative_table, log_uniform_weights
 from .parameters import check_parameters, worker_count
 from .progress import Bar
-from .starting import log_frequencies, scatter_outputs
+from .starting import scatter_outputs, starting_biases
 from .training import Training, begin_run
 from .vocabulary import counts_of, words_as_keys
 
@@ -145,7 +145,7 @@ class Word2Vec(gensim.Word2Vec):
             def report(sentences: int, words: int, types: int) -> None:
                 nonlocal next_report
                 bar.show(words)
-                if sentences >= next_report:
+                if sentences >= next_report and leads(self):
                     next_report = sentences - sentences % progress_per + progress_per
                     message = "PROGRESS: at sentence #%i, processed %i words, keeping %i word types"
                     logger.info(message, sentences, words, types)
@@ -187,7 +187,7 @@ class Word2Vec(gensim.Word2Vec):
         super().init_weights()
         if self.negative and len(self.wv):
             scatter_outputs(self.syn1neg, counts_of(self.wv), self.seed)
-        self.biases = log_frequencies(self.wv) if self.objective == "nce" and len(self.wv) else None
+        self.biases = starting_biases(self) if self.objective == "nce" and len(self.wv) else None
 
     def update_weights(self) -> None:
         old_words = len(self.wv.vectors)
@@ -195,8 +195,11 @@ class Word2Vec(gensim.Word2Vec):
         locks = getattr(self.wv, "vectors_lockf", ())
         if len(locks) == old_words > 1:
             self.wv.vectors_lockf = np.pad(locks, (0, len(self.wv) - old_words), constant_values=1)
+        for name in ("syn1neg",) * bool(self.negative) + ("syn1",) * bool(self.hs):
+            if (lacking := len(self.wv) - len(getattr(self, name))) > 0:  # words from wv.add_vectors
+                setattr(self, name, np.pad(getattr(self, name), ((0, lacking), (0, 0))))
         if self.biases is not None:
-            self.biases = np.concatenate([self.biases, log_frequencies(self.wv)[old_words:]])
+            self.biases = np.concatenate([self.biases, starting_biases(self)[len(self.biases) :]])
 
     def reset_from(self, other_model: gensim.Word2Vec) -> None:
         """Take another model's vocabulary, with fresh weights. Later updates to one leave the other be."""

@@ -94,6 +94,22 @@ def test_a_callback_may_change_the_corpus_and_its_vocabulary():
     assert purity(trained(corpus, sg=1, callbacks=[AfterEpoch(move_on)]).wv, "efgh") == 1
 
 
+def test_a_callback_may_make_a_train_call_of_its_own():
+    class Rehearse(CallbackAny2Vec):
+        def on_epoch_end(self, model):
+            train(model, CORPUS[:10], epochs=1)
+
+    model = untrained()
+    assert train(model, epochs=3, callbacks=[Rehearse()]) == (3 * 6400, 3 * 6400)
+    assert model.train_count == 4
+
+
+def test_only_the_first_rank_needs_the_folders(tmp_path, monkeypatch):
+    monkeypatch.setenv("RANK", "1")
+    Checkpoint(tmp_path / "elsewhere" / "run"), TensorBoard(tmp_path / "logs")
+    assert not list(tmp_path.iterdir())
+
+
 def test_a_callback_may_reset_the_running_loss():
     def take_loss(model):
         loss, model.running_training_loss = model.get_latest_training_loss(), 0

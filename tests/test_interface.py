@@ -32,6 +32,7 @@ from .topics import (
     written,
 )
 
+pytestmark = pytest.mark.usefixtures("replicas_on_short_runs")
 in_each_mode = pytest.mark.parametrize("mode", MODES, ids=str)
 on_each_engine = pytest.mark.parametrize("engine", ["numba", "torch"])
 
@@ -577,6 +578,36 @@ def test_weights_in_another_form_train_the_same(name, form):
 def test_weights_that_do_not_fit_are_refused_by_name(name, change):
     with pytest.raises(ValueError, match=f"^{name} "):
         train(with_array(name, change))
+
+
+def test_tied_weights_are_refused():
+    model = untrained()
+    model.syn1neg = model.wv.vectors
+    with pytest.raises(ValueError, match="vectors and syn1neg share memory"):
+        train(model)
+
+
+@pytest.mark.parametrize("row", [40, -2])
+def test_a_word_that_points_outside_the_rows_is_refused(row):
+    model = untrained()
+    model.wv.key_to_index["a0"] = row
+    with pytest.raises(ValueError, match="key_to_index points outside"):
+        train(model)
+
+
+@pytest.mark.parametrize("options", [{}, {"hs": 1}, {"objective": "nce"}], ids=str)
+def test_a_word_from_add_vectors_trains_after_an_update(options):
+    model, more = trained(**options), [["<unk>", "a0", "a1"]] * 50
+    model.wv["<unk>"] = np.zeros(16, np.float32)
+    with pytest.raises(ValueError, match="update=True"):
+        train(model, more)
+    model.build_vocab(more, update=True)
+    train(model, more)
+    assert model.wv.most_similar("<unk>")[0][0].startswith("a")
+
+
+def test_epochs_may_be_a_narrow_numpy_integer():
+    assert_same_weights(trained(epochs=np.int8(3)), trained(epochs=3))
 
 
 def test_a_loss_that_was_switched_on_after_build_vocab_is_refused():

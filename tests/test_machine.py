@@ -98,7 +98,7 @@ class TestSpillFile:
     def test_readers_do_not_share_a_position(self, spill_folder):
         """As forked processes would, which inherit one open file."""
         corpus = Corpus(S, None, 1)
-        corpus.prepare({f"w{rank}": rank for rank in range(300)})
+        corpus.prepare({f"w{rank}": rank for rank in range(300)}, 300)
         file = corpus._recording._file.fileno()
         before = os.lseek(file, 0, os.SEEK_CUR)
         assert len(next(corpus.read(None, True)).tokens)
@@ -161,6 +161,7 @@ class TestCompileCache:
         assert [output == f"{alone}\n" for output in outputs] == [True] * 3
 
 
+@pytest.mark.usefixtures("replicas_on_short_runs")
 def test_threads_each_train_a_model_with_several_workers():
     def train(seed):
         return Word2Vec(S, **{**QUICK, "workers": 2}, seed=seed, deterministic=True).wv.vectors

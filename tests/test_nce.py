@@ -6,6 +6,7 @@ from gensim.models import KeyedVectors
 from gensim.models import Word2Vec as Gensim
 
 from gensim_torch_sgns import Word2Vec
+from gensim_torch_sgns.noise import log_expected_draws
 
 from .topics import CORPUS, assert_same_weights, purity, sentences, train, trained, untrained
 
@@ -45,6 +46,19 @@ def test_biases_start_at_the_log_of_the_subsampled_frequency():
     counts = np.array([900, 300, 100])
     kept = counts * np.minimum((np.sqrt(counts / 65) + 1) * 65 / counts, 1)
     np.testing.assert_allclose(model.biases, np.log(kept / kept.sum()), rtol=1e-5)
+
+
+@pytest.mark.parametrize("options", [{"negative": 200}, {"ns_exponent": -1}], ids=str)
+def test_no_word_starts_past_the_cutoff(options):
+    corpus = [*sentences(count=4000), *[["rare", "scarce"]] * 2]
+    model = untrained(corpus, objective="nce", **options)
+    offsets = model.biases - log_expected_draws(model.cum_table, model.negative)
+    assert np.abs(offsets).max() == pytest.approx(5, abs=1e-4)
+
+
+def test_more_negatives_than_the_cutoff_allows_are_refused():
+    with pytest.raises(ValueError, match="negative must be at most 200"):
+        Word2Vec(objective="nce", negative=1000)
 
 
 def test_nce_learns_a_normalised_language_model():

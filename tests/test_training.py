@@ -19,6 +19,8 @@ from gensim_torch_sgns.threads import ordered_map
 
 from .spy import QUICK, Stream, spying, text_of, zipf_sentences
 
+pytestmark = pytest.mark.usefixtures("replicas_on_short_runs")
+
 S = zipf_sentences(5000)
 WORDS = sum(map(len, S))
 MODES = {

@@ -12,6 +12,7 @@ from ..callbacks import Checkpoint, TensorBoard
 from ..comparison import example
 from ..comparison.inputs import way_in
 from ..comparison.neighbours import printable, telling_words
+from ..distributed import launched_first
 from ..parameters import worker_count
 from ..word2vec import Word2Vec
 from . import flags, outputs
@@ -38,7 +39,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(options: argparse.Namespace) -> None:
     parameters = flags.given_parameters(options)
-    leads = not parameters.get("distributed") or os.environ.get("RANK", "0") == "0"
+    leads = not parameters.get("distributed") or launched_first()
     format = options.format or outputs.format_of(options.output or "")
     _check_options(options)
     if leads:
@@ -46,7 +47,7 @@ def run(options: argparse.Namespace) -> None:
     callbacks: list[Any] = []
     if options.tensorboard:
         callbacks.append(TensorBoard(options.tensorboard))
-    if options.checkpoint and leads:  # its folder may be on that machine alone
+    if options.checkpoint:
         callbacks.append(Checkpoint(options.checkpoint))
 
     source = way_in(example.sentences() if options.corpus is None else options.corpus)

@@ -48,7 +48,8 @@ class Sentences(NamedTuple):
             group.check(np.flatnonzero(ids == UNKNOWN).tolist())
             tokens = np.append(ids << 1, np.int32(0))  # a spare, for empty sentences at the end to open
             tokens[group.bounds] |= 1
-            time.sleep(0)  # hands the GIL to any worker that has finished a batch, which would else wait 5 ms
+            if group.first:  # hand the GIL to any worker that has finished a batch, or it would wait 5 ms
+                time.sleep(0)
             yield Chunk(tokens[:-1], len(group.bounds) - 1)
 
     def sentences(self) -> Iterator[list[Hashable]]:

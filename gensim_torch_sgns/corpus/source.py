@@ -110,18 +110,18 @@ class Corpus:
         """The words themselves, for a count that has to prune as it goes."""
         if not self._cache:
             return self._reader.sentences()
-        self.prepare({})
+        self.prepare({}, 0)
         assert self._recording and self._words is not None
         return self._recording.decode(self._words)
 
-    def prepare(self, rows: Mapping[Hashable, int]) -> int | None:
+    def prepare(self, rows: Mapping[Hashable, int], row_count: int) -> int | None:
         """Get ready for `read`. Returns the number of words, unless the corpus is a stream."""
+        self._lookup = lookup_in(rows, row_count)
         if self._recording is None and self._cache:
             self.count(True, lambda *progress: None)
         elif self._recording is None and self._is_stable():
-            with closing(self._reader.encode(lookup_in(rows), self._threads)) as chunks:
+            with closing(self._reader.encode(self._lookup, self._threads)) as chunks:
                 self._recording, self._words = Recording(chunks), None
-        self._lookup = lookup_in(rows)
         self._rows = None if self._words is None else self._lookup(self._words)
         return self._recording.words if self._recording else None
 

@@ -26,8 +26,16 @@ def is_missing(value: object) -> bool:
     return value is None or type(value).__name__ == "NAType" or bool(value != value)
 
 
-def lookup_in(ids: Mapping[Hashable, int]) -> Lookup:
-    return lambda words: np.fromiter(map(ids.get, words, itertools.repeat(UNKNOWN)), np.int32, len(words))
+def lookup_in(rows: Mapping[Hashable, int], row_count: int) -> Lookup:
+    """Users edit `rows` by hand, and kernels check no bounds."""
+
+    def lookup(words: Sequence[Hashable]) -> np.ndarray:
+        ids = np.fromiter(map(rows.get, words, itertools.repeat(UNKNOWN)), np.int32, len(words))
+        if ids.min(initial=0) < UNKNOWN or ids.max(initial=UNKNOWN) >= row_count:
+            raise ValueError(f"wv.key_to_index points outside the {row_count} words of wv.index_to_key")
+        return ids
+
+    return lookup
 
 
 class Numbering(dict[Hashable, int]):

@@ -1,10 +1,11 @@
 """Training one model on several processes, through `torch.distributed`."""
 
+import os
 from typing import Any
 
 from .solo import Solo
 
-__all__ = ["Solo", "leads", "team_of"]
+__all__ = ["Solo", "launched_first", "leads", "team_of"]
 
 
 def team_of(distributed: bool) -> Solo:
@@ -13,6 +14,11 @@ def team_of(distributed: bool) -> Solo:
     from .team import Team  # brings in torch
 
     return Team()
+
+
+def launched_first() -> bool:
+    """Whether this process may lead, for checks that come before any model or group."""
+    return os.environ.get("RANK", "0") == "0"
 
 
 def leads(model: Any) -> bool:

@@ -41,7 +41,7 @@ def leave() -> None:
     """Hang up, which turns the other ranks' waiting into an error."""
     groups = _groups.pop(dist.group.WORLD, {})
     for backend, ours in groups.items():
-        if backend == "nccl" and hasattr(ours, "abort"):  # which is newer than torch 2.6
+        if backend == "nccl":
             ours.abort()
         else:
             dist.destroy_process_group(ours)

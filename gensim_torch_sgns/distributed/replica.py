@@ -2,7 +2,6 @@
 
 import itertools
 import logging
-import socket
 from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import closing
 from typing import Any
@@ -102,13 +101,8 @@ def _table_of(name: str, array: Any) -> Table:
 
 def _backend_for(device: torch.device) -> str:
     """NCCL needs every rank on a GPU of its own."""
-    gpus = gather(_identity(device) if device.type == "cuda" else None)
+    gpus = gather(str(torch.cuda.get_device_properties(device).uuid) if device.type == "cuda" else None)
     if None in gpus or len(set(gpus)) < len(gpus) or not dist.is_nccl_available():
         return "gloo"
     torch.cuda.set_device(device)
     return "nccl"
-
-
-def _identity(gpu: torch.device) -> str:
-    """torch 2.4 gives no UUID."""
-    return str(getattr(torch.cuda.get_device_properties(gpu), "uuid", (socket.gethostname(), gpu.index)))

@@ -120,6 +120,9 @@ def scenarios(folder, rank):
         "raising first": lambda: failing_at("on_train_begin"),
         "raising last": lambda: failing_at("on_epoch_end"),
         "rates": lambda: together(CORPUS[:7000], cls=Rates, epochs=1).progresses,
+        "rates by file": lambda: (
+            together(PathLineSentences(str(folder / "unlike")), cls=Rates, epochs=1).progresses
+        ),
         "locked": locked,
         "saved": saved,
         "few rows": few_rows_touched,

@@ -42,6 +42,11 @@ def folder(tmp_path_factory):
     lines = text.splitlines(keepends=True)
     for name, part in {"a.gz": lines[:100], "b": lines[100:6000], "c": [], "d.gz": lines[6000:]}.items():
         (folder / "parts" / name).write_bytes((gzip.compress if ".gz" in name else bytes)(b"".join(part)))
+    (folder / "unlike").mkdir()
+    words = text.split()[:20_000]
+    for length in 4, 20, 100:  # a file for each rank
+        lines = [b" ".join(words[at : at + length]) for at in range(0, len(words), length)]
+        (folder / "unlike" / f"{length}.gz").write_bytes(gzip.compress(b"\n".join(lines)))
     return folder
 
 
@@ -84,6 +89,10 @@ def test_the_learning_rate_follows_all_ranks(outcomes):
     ends = sorted(progresses[-1] for progresses in outcomes["rates"])
     assert 0.95 < ends[-1] < 1
     assert ends[0] < 0.9
+
+
+def test_the_learning_rate_ignores_the_lengths_of_a_ranks_sentences(outcomes):
+    assert all(0.95 < progresses[-1] < 1 for progresses in outcomes["rates by file"])
 
 
 def test_totals_are_of_all_ranks_and_locks_hold(outcomes):

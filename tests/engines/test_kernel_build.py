@@ -34,12 +34,16 @@ def build(capability, **case):
     return built
 
 
+def atomics(built):
+    """`red` is an `atom` that returns nothing, which newer Tritons prefer."""
+    return [name.partition(".")[2] for name in built["instructions"] if name.startswith(("atom.", "red."))]
+
+
 @pytest.mark.parametrize("skip_gram", [True, False])
 def test_on_an_h100_it_has_tensor_cores_and_vector_atomics_and_no_spills(skip_gram):
     built = build(90, skip_gram=skip_gram, size=128, compute_loss=False)
     assert any("mma" in name and "tf32" in name for name in built["instructions"])
-    atomics = [name for name in built["instructions"] if name.startswith(("atom.", "red."))]
-    assert atomics == ["atom.global.gpu.relaxed.add.v4.f32"]
+    assert atomics(built) == ["global.gpu.relaxed.add.v4.f32"]
     assert "ld.global.cg.v4.b32" in built["instructions"]
     assert built["spilled_bytes"] == 0
 
@@ -53,4 +57,4 @@ def test_on_an_h100_it_has_tensor_cores_and_vector_atomics_and_no_spills(skip_gr
     ],
 )
 def test_it_compiles_for_other_gpus_and_shapes(capability, case):
-    assert any(name.startswith("atom.") for name in build(capability, **case)["instructions"])
+    assert atomics(build(capability, **case))

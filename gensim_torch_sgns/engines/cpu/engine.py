@@ -39,7 +39,7 @@ class NumbaEngine:
             task.cbow_mean,
             task.compute_loss,
             size,
-            group_for(size),
+            group_for(size, task.window),
             weights.biases is not None,
             task.window,
             self.layout,
@@ -59,6 +59,8 @@ class NumbaEngine:
         self._rule.stop.fill(False)
         abort = partial(self._rule.stop.fill, True)
         if len(self._replicas) > 1 and not self._is_racing:
+            for traffic in self._traffic:  # earlier epochs' totals would round a resumed run otherwise
+                traffic.fill(0)
             return InStep(self._rule, self._replicas, self._pace.threads, self._train_batch).train(
                 makers, abort
             )

@@ -1,5 +1,6 @@
-"""How a task is cut up for this machine. docs/design.md has the measurements behind the numbers."""
+"""How a task is cut up for this machine."""
 
+import math
 from typing import NamedTuple
 
 from ...threads import usable_cores
@@ -12,6 +13,7 @@ _SMALLEST_BATCH, _LARGEST_BATCH = 10_000, 1 << 17  # the smallest is gensim's, s
 _RATE_STEPS = 200  # a batch has one learning rate
 _MOST_NEGATIVES = 1 << 21  # in a batch
 _MERGES_PER_REPLICA, _MOST_MERGES = 250, 1000  # in a run: more replicas drift apart sooner
+_FEWEST_MERGES_PER_REPLICA = 40  # a run too short for these takes fewer replicas
 _SHORTEST_ROUND, _LONGEST_ROUND = 2048, 32768
 LEAST_USES = 10  # in a round, for a row to be worth a private copy
 PRIVATE_BYTES = 1 << 22  # per thread and matrix
@@ -30,7 +32,8 @@ class Pace(NamedTuple):
 def pace(task: Task, size: int, rows: int) -> Pace:
     run_words = task.epoch_words * task.epochs
     workers = task.workers if task.deterministic else min(task.workers, usable_cores())
-    replicas = max(min(workers, task.epoch_words // _SMALLEST_BATCH), 1)
+    mergeable = math.isqrt(run_words // (_FEWEST_MERGES_PER_REPLICA * _SHORTEST_ROUND))
+    replicas = max(min(workers, task.epoch_words // _SMALLEST_BATCH, mergeable), 1)
     merges = min(_MERGES_PER_REPLICA * replicas, _MOST_MERGES)
     round_centres = _between(_SHORTEST_ROUND, run_words // (merges * replicas), _LONGEST_ROUND)
     round_centres -= round_centres % (_STRIDE * _REUSE)

@@ -14,9 +14,9 @@ CONTEXT_BLOCK = 16
 LEG = 4096  # centres whose input rows are looked up together
 
 
-def group_for(size: int) -> int:
-    """Long rows are limited by the cache instead, which holds one centre's."""
-    return GROUP if size <= 256 else 1
+def group_for(size: int, window: int) -> int:
+    """The cache holds one centre's long rows, and a word that fills several wide windows would overshoot."""
+    return GROUP if size <= 256 and window <= 10 else 1
 
 
 class Rule(NamedTuple):

@@ -13,8 +13,8 @@ from ...jit import inlined, summing
 from ..replicas import KAPPA, merge_scale, saturation
 
 LINE = 16  # floats in a cache line
-# The steepest curvature over the typical. At 3 a small vocabulary oscillates; unbounded, text loses points.
-_STIFFEST = 12
+# The steepest curvature over the typical. At 12 a small vocabulary can oscillate; at 150 text loses a point.
+_STIFFEST = 30
 
 
 class Table(NamedTuple):
@@ -46,8 +46,8 @@ def padded(matrix: np.ndarray, columns: int) -> np.ndarray:
 
 
 def new_table(shared: np.ndarray, traffic: np.ndarray, capacity: int) -> Table:
-    """Memory that is never touched costs nothing, so this is cheap for any number of rows."""
-    slots, touched = np.zeros(len(shared), np.int32), np.empty(len(shared) + 1, np.int32)
+    """A thread that trains alone has no traffic and needs no slots, so its table costs nothing per row."""
+    slots, touched = np.zeros(len(traffic), np.int32), np.empty(len(traffic) + 1, np.int32)
     return Table(shared, traffic, slots, touched, np.zeros(1, np.int64), *_private_rows(shared, capacity))
 
 
@@ -64,7 +64,7 @@ def _private_rows(shared: np.ndarray, capacity: int) -> tuple[np.ndarray, np.nda
 
 @inlined
 def address(table: Table, row: int) -> int:
-    slot = table.slots[uint64(row)]
+    slot = table.slots[uint64(row)] if len(table.slots) else 0
     private = np.int64(table.private.ctypes.data) + slot * table.private.strides[0]
     shared = np.int64(table.shared.ctypes.data) + row * table.shared.strides[0]
     return private if slot else shared  # type: ignore[return-value]

@@ -237,7 +237,8 @@ def _contexts(tile: Tile, first: tl.tensor, SIZE: tl.constexpr) -> Slots:
 @triton.jit
 def _targets(tile: Tile, first: tl.tensor, SIZE: tl.constexpr) -> Slots:
     tables = tl.where(first + tl.arange(0, BLOCK) < tile.first_node, tile.outputs, tile.nodes)
-    return _slots(tile, first, tile.width, tables, SIZE)
+    # torch aligns both tables. Triton 3.9 forgets that in a `where`, and would add one float at a time.
+    return _slots(tile, first, tile.width, tl.multiple_of(tables, 16), SIZE)
 
 
 @triton.jit

@@ -1,0 +1,9 @@
+import pytest
+
+from gensim_torch_sgns.engines.cpu import pacing
+
+
+@pytest.fixture
+def replicas_on_short_runs(monkeypatch):
+    """A test's corpus is so small that it would otherwise get one thread, whatever `workers` is."""
+    monkeypatch.setattr(pacing, "_FEWEST_MERGES_PER_REPLICA", 1)
