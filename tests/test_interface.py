@@ -32,7 +32,6 @@ from .topics import (
     written,
 )
 
-pytestmark = pytest.mark.usefixtures("replicas_on_short_runs")
 in_each_mode = pytest.mark.parametrize("mode", MODES, ids=str)
 on_each_engine = pytest.mark.parametrize("engine", ["numba", "torch"])
 
@@ -165,6 +164,7 @@ def test_every_token_of_a_long_sentence_trains(tmp_path, from_file, engine):
     assert (model.wv.vectors != start).any(axis=1).all()
 
 
+@pytest.mark.usefixtures("replicas_on_short_runs")
 def test_several_workers_train_each_word_of_a_file_once(tmp_path):
     corpus = [[f"{line}a", f"{line}b"] for line in range(30_000)]
     model = untrained(corpus, sg=1, workers=4, negative=1, alpha=0.01, min_alpha=0.01)
@@ -415,7 +415,7 @@ def test_a_subclass_may_define_equality():
 def deterministic_models(seed):
     corpus = sentences(count=20_000)
     return [
-        trained(corpus, workers=4, deterministic=True, seed=seed, epochs=2, **mode) for mode in MODES[::5]
+        trained(corpus, workers=4, deterministic=True, seed=seed, epochs=5, **mode) for mode in MODES[::5]
     ]
 
 
