@@ -41,7 +41,7 @@ def cpu_steps(task, batch, size):
     centres = range(len(batch.words))
     if task.skip_gram:
         return [Step(run, []) for i in centres for run in runs(examples(task, batch, [i]), CONTEXT_BLOCK)]
-    return [Step(examples(task, batch, run), []) for run in runs(centres, group_for(size, task.window))]
+    return [Step(examples(task, batch, run), []) for run in runs(centres, group_for(task, size))]
 
 
 def tile_steps(task, batch, lanes, in_turn):

@@ -39,7 +39,7 @@ class NumbaEngine:
             task.cbow_mean,
             task.compute_loss,
             size,
-            group_for(size, task.window),
+            group_for(task, size),
             weights.biases is not None,
             task.window,
             self.layout,

@@ -30,8 +30,8 @@ def train_centres(
     stride, run = rule.layout.stride, rule.layout.stride * rule.layout.reuse
     scratch.numbers[0] = batch.alpha
     first_set, place, origin, loss = first // run * stride, 0, 0, 0.0
-    for group in range(first - GROUP, last, GROUP):
-        for coming in range(group + GROUP, min(group + 2 * GROUP, last)):
+    for group in range(first - GROUP, last, rule.group):
+        for coming in range(group + GROUP, min(group + GROUP + rule.group, last)):
             _plan(variant, rule, outputs, nodes, scratch, batch, coming, first_set, place < stride)
             _prefetch_negatives(variant, rule, outputs, batch, first_set + stride, place)
             place += 1
@@ -41,12 +41,11 @@ def train_centres(
             continue
         if (group - first) % LEG == 0:
             origin = _look_up_inputs(rule, inputs, scratch, batch, group)
-        for entering in range(GROUP):
+        for entering in range(rule.group):
             prefetch_row(
                 variant, scratch.inputs[uint64(group + entering + min(rule.window, 16) + GROUP - origin)]
             )
-        for centre in range(group, min(group + GROUP, last), rule.group):
-            loss += train_group(variant, rule, scratch, batch, centre, min(rule.group, last - centre), origin)
+        loss += train_group(variant, rule, scratch, batch, group, min(rule.group, last - group), origin)
         if rule.stop[0]:
             break
     return loss

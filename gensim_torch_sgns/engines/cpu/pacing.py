@@ -53,7 +53,7 @@ def pace(task: Task, size: int, rows: int) -> Pace:
         replicas,
         0 if is_brief else min(replicas, usable_cores()),
         round_centres,
-        size % 16 != 0 and 4 * size * rows <= _PADDED_BYTES and task.epoch_words >= 10 * rows,
+        4 * size * rows <= _PADDED_BYTES and task.epoch_words >= 10 * rows,
     )
 
 

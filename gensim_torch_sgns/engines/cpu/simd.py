@@ -175,8 +175,10 @@ def transposed_sums(vectors: Sequence[Value]) -> Value:
         return [a.pick(picks, b) + a.pick([lane + offset for lane in picks], b) for a, b in pairs]
 
     # Shuffles within groups of four lanes are the cheapest, so they do most of the work.
-    within = [group + lane for group in range(0, lanes, 4) for lane in (0, 2, lanes, lanes + 2)]
-    level = fold(fold(vectors, within, 1), within, 1)
+    # Summing neighbouring lanes first would become horizontal additions, which are slower.
+    level = list(vectors)
+    for picks in (0, lanes, 1, lanes + 1), (0, 1, lanes, lanes + 1):
+        level = fold(level, [group + lane for group in range(0, lanes, 4) for lane in picks], 2)
     while len(level) * lanes > len(vectors):
         taken = lanes * min(len(level), 2)
         level = fold(level, [lane for lane in range(taken) if lane % 8 < 4], 4)

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..contract import MAX_DEPTH, Layout, Tree
+from ..contract import MAX_DEPTH, Layout, Task, Tree
 from .tables import LINE, Tables, aligned_zeros
 
 # A CBOW centre is one long chain of dependent instructions, so a step overlaps a few of them.
@@ -14,9 +14,10 @@ CONTEXT_BLOCK = 16
 LEG = 4096  # centres whose input rows are looked up together
 
 
-def group_for(size: int, window: int) -> int:
-    """The cache holds one centre's long rows, and a word that fills several wide windows would overshoot."""
-    return GROUP if size <= 256 and window <= 10 else 1
+def group_for(task: Task, size: int) -> int:
+    """One centre if its targets fill the cache, or if a word that fills its wide window could overshoot."""
+    is_light = not task.tree and size * (1 + task.negative) <= 1024 and task.window <= 10
+    return GROUP if is_light else 1
 
 
 class Rule(NamedTuple):
