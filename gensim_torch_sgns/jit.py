@@ -60,6 +60,10 @@ class _Cache(caching.FunctionCache):
         super().__init__(function)
         self._cache_file = _CodeFiles(Path(self.cache_path), function.__name__)
 
+    def load_overload(self, signature: object, context: object) -> object:
+        """Numba's would first import its whole compiler, which takes longer than a small job."""
+        return self._load_overload(signature, context)
+
     def save_overload(self, signature: object, code: object) -> None:
         with contextlib.suppress(OSError):  # a full or locked folder costs only the next process's time
             super().save_overload(signature, code)

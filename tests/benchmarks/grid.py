@@ -20,6 +20,7 @@ from unittest import mock
 import gensim.models
 import numpy as np
 from gensim.models.word2vec import LineSentence
+from llvmlite.binding import get_host_cpu_features
 
 from gensim_torch_sgns import Word2Vec
 from gensim_torch_sgns.comparison import compare
@@ -137,6 +138,10 @@ def cells(folder, scratch):
     def iterated(make):
         return lambda: compared(make(), as_iterable=True)
 
+    without_avx512 = {
+        "AVX2 alone, CBOW": on_wiki(environment=AVX2),
+        "AVX2 alone, skip-gram": on_wiki(environment=AVX2, **SG),
+    }
     return {
         "mode": {
             "CBOW": on_wiki(),
@@ -180,12 +185,8 @@ def cells(folder, scratch):
             "the command": lambda: commands(wiki, scratch),
             "train calls of 20 sentences": lambda: in_turn(lambda cls: small_calls(cls, wiki, lists)),
         },
-        "machine": {
-            "1 worker": on_wiki(workers=1),
-            "8 workers on 2 cores": on_wiki(workers=8),
-            "AVX2 alone, CBOW": on_wiki(environment=AVX2),
-            "AVX2 alone, skip-gram": on_wiki(environment=AVX2, **SG),
-        },
+        "machine": {"1 worker": on_wiki(workers=1), "8 workers": on_wiki(workers=8)}
+        | (without_avx512 if get_host_cpu_features().get("avx512f") else {}),
     }
 
 
