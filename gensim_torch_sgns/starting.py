@@ -1,6 +1,7 @@
-"""Where the output weights start."""
+"""How the weights start."""
 
 import numpy as np
+from gensim import matutils
 from gensim.models import Word2Vec
 
 from .engines.contract import CUTOFF
@@ -8,6 +9,19 @@ from .noise import log_expected_draws
 from .vocabulary import counts_of
 
 _RARE_COUNT = 30
+
+
+def align_matrices(model: Word2Vec) -> None:
+    """NumPy starts a large array inside a cache line, which slows a model too large to train as a copy."""
+    inputs, shape = model.wv.vectors, model.wv.vectors.shape
+    model.wv.vectors = matutils.zeros_aligned(shape, inputs.dtype)
+    model.wv.vectors[:] = inputs
+    for name in output_matrices(model):
+        setattr(model, name, matutils.zeros_aligned(shape, np.float32))
+
+
+def output_matrices(model: Word2Vec) -> list[str]:
+    return [name for name, is_used in (("syn1neg", model.negative), ("syn1", model.hs)) if is_used]
 
 
 def scatter_outputs(outputs: np.ndarray, counts: np.ndarray, seed: int | None) -> None:

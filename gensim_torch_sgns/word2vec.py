@@ -20,7 +20,7 @@ from .log import logger
 from .noise import DOMAIN, cumulative_table, log_uniform_weights
 from .parameters import check_parameters, worker_count
 from .progress import Bar
-from .starting import scatter_outputs, starting_biases
+from .starting import align_matrices, output_matrices, scatter_outputs, starting_biases
 from .training import Training, begin_run
 from .vocabulary import counts_of, words_as_keys
 
@@ -185,6 +185,7 @@ class Word2Vec(gensim.Word2Vec):
 
     def init_weights(self) -> None:
         super().init_weights()
+        align_matrices(self)
         if self.negative and len(self.wv):
             scatter_outputs(self.syn1neg, counts_of(self.wv), self.seed)
         self.biases = starting_biases(self) if self.objective == "nce" and len(self.wv) else None
@@ -195,7 +196,7 @@ class Word2Vec(gensim.Word2Vec):
         locks = getattr(self.wv, "vectors_lockf", ())
         if len(locks) == old_words > 1:
             self.wv.vectors_lockf = np.pad(locks, (0, len(self.wv) - old_words), constant_values=1)
-        for name in ("syn1neg",) * bool(self.negative) + ("syn1",) * bool(self.hs):
+        for name in output_matrices(self):
             if (lacking := len(self.wv) - len(getattr(self, name))) > 0:  # words from wv.add_vectors
                 setattr(self, name, np.pad(getattr(self, name), ((0, lacking), (0, 0))))
         if self.biases is not None:

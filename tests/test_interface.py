@@ -580,6 +580,11 @@ def test_weights_that_do_not_fit_are_refused_by_name(name, change):
         train(with_array(name, change))
 
 
+def test_new_matrices_start_on_a_cache_line():
+    model = untrained(hs=1)
+    assert [array.ctypes.data % 64 for array in (model.wv.vectors, model.syn1, model.syn1neg)] == [0, 0, 0]
+
+
 def test_tied_weights_are_refused():
     model = untrained()
     model.syn1neg = model.wv.vectors

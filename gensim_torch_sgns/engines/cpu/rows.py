@@ -11,7 +11,7 @@ from .simd import Machine, Value, transposed_sums, vector_code
 # Two inputs by six targets is twelve sums, which with their operands fill AVX2's registers.
 TARGET_BLOCK = 6
 _HALF = 8  # lanes that hold one input's scores
-_PREFETCHED_FLOATS = 1024  # past these, the processor sees the pattern by itself
+_PREFETCHED_FLOATS = 512  # past these, the processor sees the pattern by itself
 
 
 @vector_code
