@@ -161,7 +161,7 @@ def test_bad_arguments_are_refused_before_training(
 
 def test_a_report_without_matplotlib_names_the_extra(tmp_path, monkeypatch, no_training):
     monkeypatch.setitem(sys.modules, "matplotlib", None)
-    with pytest.raises(ImportError, match=r"gensim-torch-sgns\[plot\]"):
+    with pytest.raises(ImportError, match="pip install matplotlib"):
         compare([["a"]], report=tmp_path / "report.html")
 
 

@@ -61,6 +61,17 @@ def test_earlier_epochs_leave_no_trace_in_a_merge_in_step():
     np.testing.assert_array_equal(inputs_after(1e12), inputs_after(0))
 
 
+def test_replicas_that_agree_on_rare_rows_add_up():
+    def change(replicas):
+        case = Case(size=16, vocabulary=5000, words=16, epoch_words=10**7, deterministic=True)
+        weights = case.weights()
+        with closing(NumbaEngine(case.task()._replace(workers=2), weights)) as engine:
+            list(engine.train([partial(case.batch, engine.layout)] * replicas))
+        return np.linalg.norm(weights.inputs - case.weights().inputs)
+
+    assert change(2) / change(1) > 1.7
+
+
 def test_a_word_that_fills_wide_windows_does_not_overshoot():
     random = np.random.default_rng(0)
     corpus = [np.where(random.random(40) < 0.8, "x", s).tolist() for s in sentences(count=4000, length=40)]

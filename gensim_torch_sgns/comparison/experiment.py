@@ -64,7 +64,7 @@ def compare(
     tasks = read_tasks(_files(analogies), _files(word_pairs))
     if report is not None:
         if not find_spec("matplotlib"):
-            raise ImportError("the report needs matplotlib: pip install 'gensim-torch-sgns[plot]'")
+            raise ImportError("the report needs matplotlib: pip install matplotlib")
         staging.check_writable(report)
 
     name = os.fspath(corpus) if isinstance(corpus, str | os.PathLike) else type(corpus).__name__

@@ -10,11 +10,11 @@ from ...threads import ordered_map
 from ..contract import NO_TREE, Batch, Task, Weights
 from .in_step import InStep
 from .kernel import train_centres
-from .pacing import LEAST_USES, PRIVATE_BYTES, pace
+from .pacing import PRIVATE_BYTES, pace
 from .rounds import train_in_rounds
 from .simd import Variant
 from .state import Replica, Rule, group_for, new_scratch
-from .tables import new_table, padded
+from .tables import BUSY_USES, new_table, padded
 
 Maker = Callable[[], Batch]
 
@@ -96,7 +96,7 @@ class NumbaEngine:
     def _train_batch(self, replica: Replica, batch: Batch) -> float:
         common = self._variant, self._rule, *replica, batch
         if self._is_racing:
-            return float(train_in_rounds(*common, self._pace.round_centres, LEAST_USES))
+            return float(train_in_rounds(*common, self._pace.round_centres, BUSY_USES))
         return float(train_centres(*common, 0, len(batch.words)))
 
     def _new_replica(self, capacity: int) -> Replica:

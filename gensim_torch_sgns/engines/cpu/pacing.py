@@ -15,7 +15,6 @@ _MOST_NEGATIVES = 1 << 21  # in a batch
 _MERGES_PER_REPLICA, _MOST_MERGES = 250, 1000  # in a run: more replicas drift apart sooner
 _FEWEST_MERGES_PER_REPLICA = 40  # a run too short for these takes fewer replicas
 _SHORTEST_ROUND, _LONGEST_ROUND = 2048, 32768
-LEAST_USES = 10  # in a round, for a row to be worth a private copy
 PRIVATE_BYTES = 1 << 22  # per thread and matrix
 _PADDED_BYTES = 80 << 20
 _MOMENT = 10**9  # multiply-adds that the caller's thread can do without seeming deaf to Ctrl-C

@@ -61,9 +61,9 @@ def count_round(rule: Rule, tables: Tables, batch: Batch, first: int, last: int)
 @compiled
 def check_out_round(rule: Rule, tables: Tables, hit_weights: tuple[float, float], least_uses: int) -> None:
     """A negative's hits come in bursts, which count as one use."""
-    least_hits = (least_uses, 1 + (least_uses - 1) * rule.layout.reuse, least_uses)
+    hits_per_use = (1, rule.layout.reuse, 1)
     for index in range(3):
-        check_out(tables[index], least_hits[index], hit_weights[min(index, 1)])
+        check_out(tables[index], least_uses, hits_per_use[index], hit_weights[min(index, 1)])
 
 
 @compiled

@@ -13,8 +13,9 @@ from ...jit import inlined, summing
 from ..replicas import KAPPA, merge_scale, saturation
 
 LINE = 16  # floats in a cache line
-# The steepest curvature over the typical. At 12 a small vocabulary can oscillate; at 150 text loses a point.
+# The steepest curvature over the typical. At 12 a small vocabulary can oscillate.
 _STIFFEST = 30
+BUSY_USES = 10  # in a round. Such a row is worth a private copy, and can settle a shared error by itself
 
 
 class Table(NamedTuple):
@@ -25,7 +26,7 @@ class Table(NamedTuple):
     fill: np.ndarray  # (1,) the used length of `touched`
     private: np.ndarray  # (slots, padded columns)
     originals: np.ndarray  # the private rows as they were checked out
-    notes: np.ndarray  # (slots, 3) the row's pressure in this round, and its traffic at check-out
+    notes: np.ndarray  # (slots, 4) the row's pressure in this round, its traffic at check-out, most `_covered`
 
 
 Tables = tuple[Table, Table, Table]  # inputs, outputs, nodes
@@ -59,7 +60,7 @@ def with_capacity(table: Table, rows: int) -> Table:
 
 def _private_rows(shared: np.ndarray, capacity: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     slots, columns = min(capacity, len(shared)) + 1, shared.shape[1]
-    return aligned_zeros(slots, columns), aligned_zeros(slots, columns), np.empty((slots, 3))
+    return aligned_zeros(slots, columns), aligned_zeros(slots, columns), np.empty((slots, 4))
 
 
 @inlined
@@ -79,17 +80,19 @@ def count_hits(table: Table, row: int, hits: int) -> None:
 
 
 @inlined
-def check_out(table: Table, least_hits: int, pressure_per_hit: float) -> None:
+def check_out(table: Table, least_uses: int, hits_per_use: int, pressure_per_hit: float) -> None:
     taken = 0
     for place in range(table.fill[0]):
         row = table.touched[place]
         hits = -table.slots[row]
         table.slots[row] = 0
-        if hits >= least_hits and taken + 1 < len(table.private):
+        uses = -(-hits // hits_per_use)
+        if uses >= least_uses and taken + 1 < len(table.private):
             table.touched[taken] = row
             taken += 1
             table.slots[row] = taken
-            table.notes[taken, 0] = KAPPA * pressure_per_hit * hits
+            table.notes[taken, 0] = pressure = KAPPA * pressure_per_hit * hits
+            table.notes[taken, 3] = saturation(_STIFFEST * pressure) * min(uses / BUSY_USES, 1) ** 2
     table.fill[0] = taken
     for slot in range(1, taken + 1):
         row = table.touched[slot - 1]
@@ -118,8 +121,7 @@ def merge(table: Table, part: int, parts: int) -> None:
             pressure = table.traffic[row, 0] - table.notes[slot, 1]
             scale = np.float32(merge_scale(pressure, table.traffic[row, 1] - table.notes[slot, 2]))
             shared, private, original = table.shared[row], table.private[slot], table.originals[slot]
-            responsive = np.float32(saturation(_STIFFEST * table.notes[slot, 0]))
-            covered = min(_covered(shared, private, original), responsive)
+            covered = min(_covered(shared, private, original), np.float32(table.notes[slot, 3]))
             for column in range(len(shared)):  # subtracting a zero keeps even a locked -0.0
                 own, others = original[column] - private[column], original[column] - shared[column]
                 shared[column] -= scale * (own - covered * others)
@@ -131,6 +133,7 @@ def _covered(shared: np.ndarray, private: np.ndarray, original: np.ndarray) -> A
 
     An error that many rows share, such as a drift of their mean, is put right far sooner than any
     one row's pressure suggests. Each thread then corrects all of it, and their sum would oscillate.
+    A rare row is different: its few changes are evidence that must add up, even if they agree.
     """
     overlap = square = np.float32(0)
     for column in range(len(shared)):
