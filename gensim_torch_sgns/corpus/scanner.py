@@ -1,5 +1,6 @@
 """UTF-8 bytes to word numbers, at byte-scan speed: the words are those of `str.split`."""
 
+import mmap
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -36,7 +37,7 @@ class Lexicon:
     """One thread's hash table of the words that it has met, numbered in that order."""
 
     def __init__(self) -> None:
-        self._table = np.zeros((1 << 10, 2), np.uint64)  # key; place in the spellings and number
+        self._table = _new_table(1 << 10)  # key; place in the spellings and number
         self._spellings = np.zeros(0, np.uint8)
         self._spelled = 0
         self.count = 0
@@ -54,8 +55,13 @@ class Lexicon:
             )
             if done == words:
                 return Scanned(tokens, self._spellings[first_new : self._spelled].tobytes(), bool(ends_line))
-            crowded, self._table = self._table, np.zeros((2 * len(self._table), 2), np.uint64)
+            crowded, self._table = self._table, _new_table(2 * len(self._table))
             _rehash(crowded, self._table)
+
+
+def _new_table(slots: int) -> np.ndarray:
+    """Mapped, as malloc would keep a thread's outgrown tables for the rest of the run."""
+    return np.frombuffer(mmap.mmap(-1, 16 * slots, access=mmap.ACCESS_COPY), np.uint64).reshape(slots, 2)
 
 
 @intrinsic

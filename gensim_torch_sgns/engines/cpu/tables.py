@@ -26,7 +26,9 @@ class Table(NamedTuple):
     fill: np.ndarray  # (1,) the used length of `touched`
     private: np.ndarray  # (slots, padded columns)
     originals: np.ndarray  # the private rows as they were checked out
-    notes: np.ndarray  # (slots, 4) the row's pressure in this round, its traffic at check-out, most `_covered`
+    notes: (
+        np.ndarray
+    )  # (slots, 4) the row's pressure in this round, its traffic at check-out, most `_covered`
 
 
 Tables = tuple[Table, Table, Table]  # inputs, outputs, nodes
