@@ -28,7 +28,7 @@ class Table(NamedTuple):
     originals: np.ndarray  # the private rows as they were checked out
     notes: (
         np.ndarray
-    )  # (slots, 4) the row's pressure in this round, its traffic at check-out, most `_covered`
+    )  # (slots, 4) this round's pressure, the traffic at check-out, the cap on `_covered`
 
 
 Tables = tuple[Table, Table, Table]  # inputs, outputs, nodes
