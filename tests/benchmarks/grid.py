@@ -203,6 +203,7 @@ def plot(speed_ups, path):
     axes.bar_label(bars, fmt="%.1f", padding=2, fontsize=8)
     axes.axvline(4, color="grey", linestyle=":")
     axes.set(xlabel="times gensim's speed, whole call", ylim=(len(speed_ups) - 0.4, -0.6))
+    axes.margins(x=0.08)
     axes.tick_params(labelsize=8)
     with rc_context({"svg.fonttype": "none"}):
         figure.savefig(path)
