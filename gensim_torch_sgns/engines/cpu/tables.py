@@ -26,9 +26,7 @@ class Table(NamedTuple):
     fill: np.ndarray  # (1,) the used length of `touched`
     private: np.ndarray  # (slots, padded columns)
     originals: np.ndarray  # the private rows as they were checked out
-    notes: (
-        np.ndarray
-    )  # (slots, 4) this round's pressure, the traffic at check-out, the cap on `_covered`
+    notes: np.ndarray  # (slots, 4) this round's pressure, the traffic at check-out, the cap on `_covered`
 
 
 Tables = tuple[Table, Table, Table]  # inputs, outputs, nodes
