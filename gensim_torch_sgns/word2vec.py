@@ -187,6 +187,8 @@ class Word2Vec(gensim.Word2Vec):
         super().init_weights()
         align_matrices(self)
         if self.negative and len(self.wv):
+            if self.cum_table is None:  # after reset_from a model with no negatives
+                self.make_cum_table()
             scatter_outputs(self.syn1neg, counts_of(self.wv), self.seed)
         self.biases = starting_biases(self) if self.objective == "nce" and len(self.wv) else None
 

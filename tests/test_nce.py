@@ -125,6 +125,13 @@ def test_reset_from_keeps_the_models_own_noise(own, other):
     assert noise_of(model) == noise_of(untrained(SKEWED, noise=own))
 
 
+def test_reset_from_a_model_with_no_noise():
+    model = Word2Vec(objective="nce", vector_size=16, workers=1)
+    model.reset_from(untrained(hs=1, negative=0))
+    train(model)
+    assert np.isfinite(model.biases).all()
+
+
 def test_averaged_vectors(tmp_path):
     model = trained(sg=1)
     before = model.wv.vectors.copy()
