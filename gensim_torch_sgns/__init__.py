@@ -3,6 +3,7 @@
 import importlib
 from typing import Any
 
+__version__ = "0.2.0"
 __all__ = ["Word2Vec", "callbacks", "compare", "nn"]
 
 _HOMES = {"Word2Vec": "word2vec", "compare": "comparison"}

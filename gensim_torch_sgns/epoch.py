@@ -5,7 +5,7 @@ from collections import deque
 from collections.abc import Callable, Generator
 from contextlib import closing
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -28,7 +28,7 @@ class Tally:
     effective_words: int = 0
     examples: int = 0  # pairs in skip-gram, centres with a context in CBOW
 
-    def add(self, other: "Tally") -> None:
+    def add(self, other: Self) -> None:
         for name, count in vars(other).items():
             vars(self)[name] += count
 

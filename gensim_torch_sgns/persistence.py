@@ -7,7 +7,7 @@ import sys
 from collections.abc import Collection, Iterator
 from contextlib import suppress
 from pathlib import Path
-from typing import IO, Any, TypeVar
+from typing import IO, Any
 
 import numpy as np
 from gensim import utils
@@ -18,8 +18,6 @@ from . import staging
 
 logger = logging.getLogger(__name__)
 
-Model = TypeVar("Model")
-
 MACHINE_ATTRIBUTES = ("device", "engine", "progress", "distributed")
 # gensim's notes on the files of the last save or load. Saved again, they would name files that aren't there.
 _FILE_NOTES = ("__numpys", "__scipys", "__ignoreds", "__recursive_saveloads")
@@ -27,7 +25,7 @@ _FILE_NOTES = ("__numpys", "__scipys", "__ignoreds", "__recursive_saveloads")
 _OPTIONAL_ARRAYS = ("syn1", "syn1neg", "biases")
 
 
-def recast(model: SaveLoad, cls: type[Model]) -> Model:
+def recast[Model](model: SaveLoad, cls: type[Model]) -> Model:
     """A shallow copy of `model` as a `cls`, whose `__init__` is not called. The arrays are shared."""
     return _copy(model, cls, {})
 
@@ -100,7 +98,7 @@ def load(cls: type, fname: staging.PathOrUrl, mmap: str | None = None, *, rethro
     return model
 
 
-def _copy(model: SaveLoad, cls: type[Model], owners: dict[int, Any]) -> Model:
+def _copy[Model](model: SaveLoad, cls: type[Model], owners: dict[int, Any]) -> Model:
     """Copy `model` and its parts that gensim saves recursively. A part may refer back to its `owners`."""
     copy = object.__new__(cls)
     owners = {**owners, id(model): copy}
@@ -114,7 +112,7 @@ def _copy(model: SaveLoad, cls: type[Model], owners: dict[int, Any]) -> Model:
     return copy
 
 
-def _for_another_machine(model: SaveLoad, cls: type[Model]) -> Model:
+def _for_another_machine[Model](model: SaveLoad, cls: type[Model]) -> Model:
     copy = recast(model, cls)
     if isinstance(model, GensimWord2Vec):
         for name in MACHINE_ATTRIBUTES:

@@ -7,10 +7,6 @@ from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
-from typing import TypeVar
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 
 def usable_cores() -> int:
@@ -33,7 +29,7 @@ def thread_pool(threads: int) -> Iterator[ThreadPoolExecutor]:
                     thread.join()
 
 
-def ordered_map(
+def ordered_map[Item, Result](
     work: Callable[[Item], Result],
     items: Iterable[Item],
     threads: int,

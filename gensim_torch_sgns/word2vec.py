@@ -5,7 +5,7 @@ import os
 import sys
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from contextlib import closing
-from typing import Any, TypeVar
+from typing import Any, Self
 
 import numpy as np
 from gensim import matutils
@@ -24,7 +24,6 @@ from .starting import align_matrices, output_matrices, scatter_outputs, starting
 from .training import Training, begin_run
 from .vocabulary import counts_of, words_as_keys
 
-Model = TypeVar("Model", bound="Word2Vec")
 Sentences = Iterable[Iterable[Hashable]]
 
 
@@ -314,7 +313,7 @@ class Word2Vec(gensim.Word2Vec):
         return copy.deepcopy(persistence.as_gensim(self))
 
     @classmethod
-    def from_gensim(cls: type[Model], model: gensim.Word2Vec) -> Model:
+    def from_gensim(cls, model: gensim.Word2Vec) -> Self:
         """An independent copy of one of gensim's models, in this class."""
         if (
             not isinstance(model, gensim.Word2Vec)

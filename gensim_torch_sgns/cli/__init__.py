@@ -7,6 +7,8 @@ import warnings
 from collections.abc import Sequence
 from typing import NoReturn
 
+from .. import __version__
+
 PROGRAM = "gensim-torch-sgns"
 FAILED, MISUSED, INTERRUPTED = 1, 2, 130
 
@@ -39,6 +41,7 @@ def _parser() -> argparse.ArgumentParser:
     from . import compare, train  # here, so that Ctrl-C during their imports is caught too
 
     parser = _Parser(prog=PROGRAM, description="Train word2vec models that gensim opens, quickly.")
+    parser.add_argument("--version", action="version", version=f"{PROGRAM} {__version__}")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
     for name, module in ("train", train), ("compare", compare):
         command = commands.add_parser(

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Self
 
 import numpy as np
 import smart_open
@@ -35,7 +36,7 @@ class Analogies:
     questions: list[list[str]]
 
     @classmethod
-    def read(cls, path: FileName) -> "Analogies":
+    def read(cls, path: FileName) -> Self:
         questions = [row for row in _rows(path) if len(row) == 4 and row[0] != ":"]
         if not questions:
             raise ValueError(f"{path} holds no analogy: a line must be four words")
@@ -63,7 +64,7 @@ class WordPairs:
     pairs: list[tuple[str, str, float]]
 
     @classmethod
-    def read(cls, path: FileName) -> "WordPairs":
+    def read(cls, path: FileName) -> Self:
         pairs = []
         for row in _rows(path):
             with suppress(ValueError):  # as in gensim, a heading or any other odd line is skipped

@@ -6,14 +6,12 @@ import tempfile
 import weakref
 from collections.abc import Generator, Iterable, Iterator, Sequence
 from contextlib import suppress
-from typing import IO, TypeVar
+from typing import IO
 
 import numpy as np
 
 from ..jit import compiled
 from .tokens import Chunk, cut_points
-
-Word = TypeVar("Word")
 
 _MEMORY_BYTES = 1 << 24
 _BLOCK_WORDS = 1 << 14  # long enough to read at a disk's full speed, in any order
@@ -63,7 +61,7 @@ class Recording:
             yield Chunk(tokens, due - credited)
             credited = due
 
-    def decode(self, words: Sequence[Word]) -> Iterator[list[Word]]:
+    def decode[Word](self, words: Sequence[Word]) -> Iterator[list[Word]]:
         """The sentences that have words, in order."""
         sentence: list[Word] = []
         for start, stop in itertools.pairwise(self._bounds):

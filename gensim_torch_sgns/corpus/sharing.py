@@ -6,13 +6,11 @@ import os
 import re
 import zlib
 from collections.abc import Iterable, Iterator
-from typing import Any, BinaryIO, TypeVar
+from typing import Any, BinaryIO
 
 from smart_open.compression import get_supported_extensions
 
 from . import blocks
-
-Part = TypeVar("Part")
 
 _NEAR = 1 << 16
 _LINE_END, _SPACE = re.compile(rb"[\r\n]"), re.compile(b"|".join(map(re.escape, blocks.SPACES)))
@@ -35,7 +33,7 @@ class Share:
         new_words = (after - before for before, after in itertools.pairwise([0, *self._known_words]))
         return list(zip(self._places, new_words, strict=False))
 
-    def of(self, groups: Iterable[Part]) -> Iterator[Part]:
+    def of[Part](self, groups: Iterable[Part]) -> Iterator[Part]:
         """A pass over an iterable's groups of sentences."""
         self.saw_parts, self.fingerprint = False, 0
         return self._take(groups, 0)
@@ -55,7 +53,7 @@ class Share:
                     self._places.append((file, number))
                     yield path, number == 0, block
 
-    def _take(self, parts: Iterable[Part], file: int) -> Iterator[Part]:
+    def _take[Part](self, parts: Iterable[Part], file: int) -> Iterator[Part]:
         for number, part in enumerate(parts):
             self.saw_parts, self.fingerprint = True, zlib.crc32(_glimpse(part), self.fingerprint)
             if (file + number) % self._ranks == self._rank:

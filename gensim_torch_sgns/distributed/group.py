@@ -27,7 +27,12 @@ def join() -> None:
             f"torch.distributed.init_process_group first ({', '.join(missing)} not set)"
         )
     dist.init_process_group("gloo")
-    atexit.register(lambda: dist.is_initialized() and dist.destroy_process_group())
+    atexit.register(_destroy)
+
+
+def _destroy() -> None:
+    if dist.is_initialized():
+        dist.destroy_process_group()
 
 
 def group(backend: str = "gloo") -> Any:
