@@ -36,7 +36,8 @@ class TensorBoard(CallbackAny2Vec):
         self.log_dir, self.words = Path(log_dir), words
         if launched_first():
             self.log_dir.mkdir(parents=True, exist_ok=True)
-        self._events = self.log_dir / f"events.out.tfevents.{time.time():.6f}.{os.getpid()}"
+        self._stamp = f"{time.time():.6f}.{os.getpid()}"  # in each file's name, as the folder may hold others
+        self._events = self.log_dir / f"events.out.tfevents.{self._stamp}"
         self._step = 0
 
     def on_train_begin(self, model: Any) -> None:
@@ -64,14 +65,18 @@ class TensorBoard(CallbackAny2Vec):
     def on_train_end(self, model: Any) -> None:
         if not leads(model):
             return
-        from tensorboard.plugins import projector
-
         rows = (-counts_of(model.wv)).argsort(kind="stable")[: self.words]
         labels = "".join(f"{_label(model.wv.index_to_key[row])}\n" for row in rows)
-        (self.log_dir / "words.tsv").write_text(labels, encoding="utf-8")
-        np.savetxt(self.log_dir / "vectors.tsv", model.wv.vectors[rows], "%.9g", "\t")
-        embedding = {"tensor_name": "words", "tensor_path": "vectors.tsv", "metadata_path": "words.tsv"}
-        projector.visualize_embeddings(str(self.log_dir), projector.ProjectorConfig(embeddings=[embedding]))
+        words, vectors = (self.log_dir / f"{kind}.{self._stamp}.tsv" for kind in ("words", "vectors"))
+        is_listed = vectors.exists()
+        words.write_text(labels, encoding="utf-8")
+        np.savetxt(vectors, model.wv.vectors[rows], "%.9g", "\t")
+        if not is_listed:  # the projector's own writer would drop what the folder lists already
+            with (self.log_dir / "projector_config.pbtxt").open("a") as config:
+                config.write(
+                    f'\nembeddings {{ tensor_name: "words {self._stamp}" '
+                    f'tensor_path: "{vectors.name}" metadata_path: "{words.name}" }}\n'
+                )
 
     def _append(self, **fields: Any) -> None:
         """A SummaryWriter would hold a thread, which an error in training would leave behind."""

@@ -5,10 +5,12 @@ import functools
 import hashlib
 import os
 import pickle
+import sys
 import uuid
+import zlib
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn
 
 import numba
 from numba.core import caching, serialize
@@ -20,6 +22,8 @@ _OPTIONS = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
 
 def compiled(function: Callable[..., Any]) -> Callable[..., Any]:
     """A function that Python calls."""
+    if numba.config.DISABLE_JIT:
+        return _refuse
     dispatcher = numba.njit(function, nogil=True, **_OPTIONS)
     with contextlib.suppress(RuntimeError):  # no folder is writable: compile in each process
         dispatcher._cache = _Cache(function)
@@ -46,13 +50,15 @@ def chosen_by_type(choose: Callable[..., Callable[..., Any]]) -> Callable[..., A
     return step
 
 
+def _refuse(*arguments: Any) -> NoReturn:
+    raise RuntimeError("NUMBA_DISABLE_JIT is set, but this package's vector code must be compiled: unset it")
+
+
 @functools.cache
 def _sources_digest() -> str:
-    """Of the files that compiled code can come from: those that use this one, and the engine's."""
-    package = Path(__file__).parent
-    users = [path for path in package.rglob("*.py") if b".jit import" in path.read_bytes()]
-    sources = {*users, *package.glob("engines/cpu/*.py"), package / "engines/contract.py"}
-    return hashlib.sha256(b"".join(path.read_bytes() for path in sorted(sources))).hexdigest()
+    """Of the whole package, as compiled code can take a step or a constant from any file."""
+    sources = sorted(Path(__file__).parent.rglob("*.py"))
+    return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()
 
 
 class _Cache(caching.FunctionCache):
@@ -73,25 +79,26 @@ class _CodeFiles:
     """One file per compiled signature, named by all that the code depends on.
 
     Numba's own store misses edits to a step in another file, and numbers its files through an
-    index, so that processes compiling at once can be handed each other's code.
+    index, so that processes compiling at once can be handed each other's code. It also runs damaged
+    code, which crashes the process; here zlib's checksum finds the damage.
     """
 
     def __init__(self, folder: Path, name: str) -> None:
         self._folder, self._name = folder, name
 
     def _path(self, key: object) -> Path:
-        digest = hashlib.sha256(repr((key, numba.__version__, _sources_digest())).encode())
+        digest = hashlib.sha256(repr((key, sys.version, numba.__version__, _sources_digest())).encode())
         return self._folder / f"{self._name}-{digest.hexdigest()[:24]}.nbc"
 
     def load(self, key: object) -> object:
-        with contextlib.suppress(OSError, EOFError, pickle.UnpicklingError):
-            return pickle.loads(self._path(key).read_bytes())
+        with contextlib.suppress(OSError, zlib.error):
+            return pickle.loads(zlib.decompress(self._path(key).read_bytes()))
         return None
 
     def save(self, key: object, code: object) -> None:
         draft = self._folder / f"{uuid.uuid4().hex}.tmp"
         try:
-            draft.write_bytes(serialize.dumps(code))
+            draft.write_bytes(zlib.compress(serialize.dumps(code), level=1))
             os.replace(draft, self._path(key))
         finally:
             draft.unlink(missing_ok=True)

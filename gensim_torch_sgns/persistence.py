@@ -4,8 +4,8 @@ import logging
 import os
 import pickle
 import sys
-from collections.abc import Collection, Iterator
-from contextlib import suppress
+import warnings
+from collections.abc import Collection
 from pathlib import Path
 from typing import IO, Any
 
@@ -15,14 +15,13 @@ from gensim.models import Word2Vec as GensimWord2Vec
 from gensim.utils import SaveLoad
 
 from . import staging
+from .side_files import Claim
 
 logger = logging.getLogger(__name__)
 
 MACHINE_ATTRIBUTES = ("device", "engine", "progress", "distributed")
 # gensim's notes on the files of the last save or load. Saved again, they would name files that aren't there.
 _FILE_NOTES = ("__numpys", "__scipys", "__ignoreds", "__recursive_saveloads")
-# The large arrays that one Word2Vec has and the next one saved in its place may lack.
-_OPTIONAL_ARRAYS = ("syn1", "syn1neg", "biases")
 
 
 def recast[Model](model: SaveLoad, cls: type[Model]) -> Model:
@@ -81,6 +80,21 @@ def load(cls: type, fname: staging.PathOrUrl, mmap: str | None = None, *, rethro
     name = os.fspath(fname)
     logger.info("loading %s object from %s", cls.__name__, name)
     source = os.fspath(staging.local_file(name) or name)
+    while True:
+        # A save replaces the pickle before any side file, so an unchanged one means that they match.
+        version = _version_of(source)
+        try:
+            model = _read(cls, source, mmap, rethrow)
+        except Exception:
+            if _version_of(source) == version:
+                raise
+        else:
+            if _version_of(source) == version:
+                model.add_lifecycle_event("loaded", fname=name)
+                return model
+
+
+def _read(cls: type, source: str, mmap: str | None, rethrow: bool) -> Any:
     try:
         model = utils.unpickle(source)
         if not isinstance(model, GensimWord2Vec):
@@ -94,7 +108,6 @@ def load(cls: type, fname: staging.PathOrUrl, mmap: str | None = None, *, rethro
         if not rethrow:
             logger.error("Model load error. If an older gensim saved it, load and save it in gensim 3.8.3.")
         raise
-    model.add_lifecycle_event("loaded", fname=name)
     return model
 
 
@@ -138,9 +151,12 @@ def _write(
         raise
     # NumPy says nothing when it is an array's last few kilobytes that don't fit.
     for side_file in set(path.parent.glob("*.npy")) - {path}:
+        with side_file.open("rb") as file:
+            if file.read(1) == pickle.PROTO:  # a sparse matrix's shell
+                continue
         try:
             np.load(side_file, mmap_mode="r")
-        except ValueError as error:
+        except (ValueError, EOFError) as error:
             raise OSError(cut_short) from error
 
 
@@ -150,42 +166,26 @@ def _write_whole(model: SaveLoad, path: Path, ignore: Collection[str], protocol:
 
 def _commit(model: SaveLoad, folder: Path, target: Path, ignore: Collection[str]) -> None:
     """Move the files in `folder` beside `target`, so that it loads as one model after every rename."""
-    main = folder / target.name
-    moves = [(side, target.with_name(side.name)) for side in folder.iterdir() if side != main]
-    if target.exists() and any(destination.exists() for _, destination in moves):
+    main, whole, claim = folder / target.name, folder / f"whole.{target.name}", Claim(target)
+    sides = {side: target.with_name(side.name) for side in sorted(folder.iterdir()) if side != main}
+    moves = [*sides.items(), (main, target)]
+    if any(map(os.path.lexists, sides.values())):
         # While the old side files are replaced, the new model stands in as one self-contained pickle.
-        whole = folder / f"whole.{target.name}"
         _write_whole(model, whole, ignore, protocol=5)  # the first to write arrays without copying them
         moves.insert(0, (whole, target))
-    moves.append((main, target))
+    if taken := [file for file in sides.values() if not claim.allows(file)]:
+        sides, moves = {}, moves[:1]
 
     for staged, destination in moves:
         staging.seal(staged, like=destination if destination.exists() else target)
+    claim.announce(sides)
     for staged, destination in moves:
         staging.put(staged, destination)
-    for name in (target, target.resolve()):
-        _remove_unused_side_files(model, name, keep={destination.name for _, destination in moves})
+    claim.settle(sides)
+    if taken:
+        message = f"{taken[0]} is not this model's to replace, so {target} was saved as one file"
+        warnings.warn(f"{message}, which `mmap` cannot map", stacklevel=4)
 
 
-def _remove_unused_side_files(model: SaveLoad, target: Path, keep: Collection[str]) -> None:
-    _, side_name = SaveLoad._adapt_by_suffix(target.name)
-    for prefix, attribute in _possible_side_files(model, target, ()):
-        side_file = target.with_name(side_name(prefix.name, attribute))
-        if side_file.name not in keep:
-            with suppress(OSError):  # the model is saved, whatever stays
-                side_file.unlink()
-
-
-def _possible_side_files(
-    model: SaveLoad, prefix: Path, owners: tuple[SaveLoad, ...]
-) -> Iterator[tuple[Path, str]]:
-    """Where gensim would put arrays of such a model. A pattern would also match its neighbours' files."""
-    if isinstance(model, GensimWord2Vec):
-        yield from ((prefix, name) for name in _OPTIONAL_ARRAYS)
-    for name, value in vars(model).items():
-        if value is None or isinstance(value, np.ndarray):
-            yield prefix, name
-        elif isinstance(value, SaveLoad) and not any(value is owner for owner in (model, *owners)):
-            part = Path(f"{prefix}.{name}")
-            if not os.path.exists(part):  # vectors saved as "model.wv" own "model.wv.vectors.npy"
-                yield from _possible_side_files(value, part, (model, *owners))
+def _version_of(path: str) -> tuple[int, int] | None:
+    return (os.stat(path).st_ino, os.stat(path).st_mtime_ns) if os.path.isfile(path) else None

@@ -33,9 +33,7 @@ def replacing(path: PathOrUrl) -> Iterator[Path]:
             seal(staged, like=target)
             put(staged, target)
         else:
-            # Object stores publish an upload only once it is complete.
-            with staged.open("rb") as source, smart_open.open(path, "wb", compression="disable") as sink:
-                shutil.copyfileobj(source, sink)
+            _upload(staged, path)
 
 
 def check_writable(path: PathOrUrl) -> None:
@@ -59,7 +57,7 @@ def folder_for(path: PathOrUrl) -> Iterator[Path]:
     _refuse_unwritable(path)
     target = local_file(path)
     parent = target.resolve().parent if target else Path(tempfile.gettempdir())
-    for leftover in parent.glob(_PREFIX + "*"):
+    for leftover in parent.glob(_PREFIX + "[0-9a-f]" * 16):
         if not leftover.is_symlink():
             with suppress(OSError), _holding(leftover, wait=False):
                 pass
@@ -70,8 +68,12 @@ def folder_for(path: PathOrUrl) -> Iterator[Path]:
 
 def turn_at(target: Path) -> AbstractContextManager[Path]:
     """Keep other writers that ask for a turn at `target` waiting, so that several renames act as one."""
-    real = target.resolve()
-    return _holding(real.with_name(_PREFIX + hashlib.sha256(os.fsencode(real.name)).hexdigest()[:16]))
+    return _holding(_hidden_twin(target))
+
+
+def note_on(target: Path) -> Path:
+    """Where a writer can leave word for the next one that has a turn at `target`."""
+    return _hidden_twin(target).with_suffix(".json")
 
 
 def seal(staged: Path, like: Path) -> None:
@@ -101,6 +103,22 @@ def put(staged: Path, target: Path) -> None:
             os.fsync(descriptor)
         finally:
             os.close(descriptor)
+
+
+def _upload(staged: Path, path: PathOrUrl) -> None:
+    """Object stores publish an upload only once it is complete."""
+    try:
+        with staged.open("rb") as source, smart_open.open(path, "wb", compression="disable") as sink:
+            shutil.copyfileobj(source, sink)
+    except BrokenPipeError as error:
+        if "://" not in os.fspath(path):
+            raise
+        raise ConnectionError(f"the upload to {path} broke off") from error  # not a reader that had enough
+
+
+def _hidden_twin(target: Path) -> Path:
+    real = target.resolve()
+    return real.with_name(_PREFIX + hashlib.sha256(os.fsencode(real.name)).hexdigest()[:16])
 
 
 def _refuse_unwritable(path: PathOrUrl) -> None:

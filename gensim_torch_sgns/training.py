@@ -36,7 +36,9 @@ class Training:
     """Finishes the model's `unfinished_run`."""
 
     def __init__(self, model: Any, corpus: Corpus, callbacks: Sequence[Any], report_delay: float) -> None:
-        self._model, self._corpus, self._callbacks = model, corpus, callbacks
+        self._model, self._corpus = model, corpus
+        # A checkpoint must hold what the other callbacks did to the model.
+        self._callbacks = sorted(callbacks, key=lambda callback: isinstance(callback, Checkpoint))
         self._run = model.unfinished_run
         self._report_delay = report_delay
         self._resumed_words = self._run["raw_words"]

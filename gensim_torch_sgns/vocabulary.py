@@ -1,6 +1,6 @@
 """Running gensim's vocabulary code quickly, and rightly for int words."""
 
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
@@ -30,6 +30,17 @@ def words_as_keys(model: Any) -> Iterator[None]:
         yield
     finally:
         model.wv = vectors
+
+
+@contextmanager
+def switched_off(model: Any, options: Iterable[str]) -> Iterator[None]:
+    """For the while, gensim's code skips the steps that these options ask for."""
+    values = {name: getattr(model, name) for name in options}
+    vars(model).update(dict.fromkeys(values, 0))
+    try:
+        yield
+    finally:
+        vars(model).update(values)
 
 
 def counts_of(vectors: KeyedVectors) -> np.ndarray:

@@ -3,6 +3,7 @@
 import copy
 import os
 import sys
+import warnings
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from contextlib import closing
 from typing import Any, Self
@@ -22,7 +23,7 @@ from .parameters import check_parameters, worker_count
 from .progress import Bar
 from .starting import align_matrices, output_matrices, scatter_outputs, starting_biases
 from .training import Training, begin_run
-from .vocabulary import counts_of, words_as_keys
+from .vocabulary import counts_of, switched_off, words_as_keys
 
 Sentences = Iterable[Iterable[Hashable]]
 
@@ -50,6 +51,7 @@ class Word2Vec(gensim.Word2Vec):
     hs: int
     alpha: float
     min_alpha: float
+    cum_table: Any
 
     # What a model saved by gensim has.
     device: Any = "auto"
@@ -119,6 +121,11 @@ class Word2Vec(gensim.Word2Vec):
             self._held = _HeldCorpus(
                 sentences, corpus_file, arguments["workers"], cache_corpus, self._share()
             )
+        else:
+            for name, method in ("callbacks", "train"), ("trim_rule", "build_vocab"):
+                if arguments[name]:
+                    message = f"with no corpus, {name} is not kept: pass it to {method}({name}=...)"
+                    warnings.warn(message, stacklevel=2)
         try:
             super().__init__(**arguments)
         finally:
@@ -159,19 +166,31 @@ class Word2Vec(gensim.Word2Vec):
         logger.info(message, len(self.raw_vocab), words, sentences)
         return words, sentences
 
-    def prepare_vocab(self, update: bool = False, *args: Any, **kwargs: Any) -> dict[str, Any]:
+    def prepare_vocab(
+        self,
+        update: bool = False,
+        keep_raw_vocab: bool = False,
+        trim_rule: Callable[..., int] | None = None,
+        min_count: int | None = None,
+        sample: float | None = None,
+        dry_run: bool = False,
+    ) -> dict[str, Any]:
         """gensim's rules. An update keeps the Huffman tree that the old words were trained in."""
-        hs, old_words = self.hs, len(self.wv) if update else 0
-        try:
-            self.hs = 0 if old_words else hs
-            with words_as_keys(self):
-                report = super().prepare_vocab(update, *args, **kwargs)
-        finally:
-            self.hs = hs
-        if hs and old_words and not huffman.graft_tree(self.wv, old_words):
+        old_words = len(self.wv) if update else 0
+        if len(self.wv) and not update and not dry_run:
+            self._forget_vocabulary()
+        # Even in a dry run gensim would reorder the words, and leave their output vectors behind.
+        skipped = ("hs", "sorted_vocab", "null_word") if dry_run else ("hs",) if old_words else ()
+        with words_as_keys(self), switched_off(self, skipped):
+            report = super().prepare_vocab(update, keep_raw_vocab, trim_rule, min_count, sample, dry_run)
+        if self.hs and old_words and not dry_run and not huffman.graft_tree(self.wv, old_words):
             self.create_binary_tree()
             self.syn1 = np.zeros((old_words, self.layer1_size), np.float32)
         return report
+
+    def add_null_word(self) -> None:
+        if "\0" not in self.wv.key_to_index:  # gensim gives it a new row at each update
+            super().add_null_word()
 
     def create_binary_tree(self) -> None:
         huffman.build_tree(self.wv)
@@ -325,6 +344,16 @@ class Word2Vec(gensim.Word2Vec):
         if converted.negative:
             converted.make_cum_table()
         return converted
+
+    def _forget_vocabulary(self) -> None:
+        """As if new. gensim keeps the old rows, which then belong to whichever words take their numbers."""
+        self.wv.__dict__.update(vars(KeyedVectors(self.wv.vector_size)), vectors_lockf=np.ones(1, np.float32))
+        for name in ("syn1", "syn1neg", "biases", "epoch_losses", "unfinished_run"):
+            self.__dict__.pop(name, None)
+        self.train_count = self.total_train_time = self.running_training_loss = 0
+        self.min_alpha_yet_reached = self.alpha
+        self.cum_table = None
+        self.random = np.random.RandomState(self.seed)
 
     def _corpus(self, iterable: Sentences | None, path: Any, afresh: bool = False) -> Corpus:
         corpus = self._held

@@ -4,6 +4,7 @@ import os
 import signal
 import subprocess
 import sys
+from importlib import metadata
 
 import gensim.models
 import numpy as np
@@ -281,3 +282,19 @@ def test_compare_prints_json_alone(capfd):
     for trainer in result["ours"], result["gensim"]:
         assert [run["seed"] for run in trainer["runs"]] == [4, 7]
         assert trainer["seconds"] == pytest.approx(np.mean([run["seconds"] for run in trainer["runs"]]))
+
+
+def test_version(capsys):
+    with pytest.raises(SystemExit, match="0"):
+        main(["--version"])
+    assert capsys.readouterr().out == f"gensim-torch-sgns {metadata.version('gensim-torch-sgns')}\n"
+
+
+@pytest.mark.parametrize("arguments", [[*TRAIN, "-o", "m"], ["train", "--help"]], ids=" ".join)
+def test_a_reader_that_leaves_ends_it_quietly(arguments, folder):
+    reader, writer = os.pipe()
+    os.close(reader)
+    ended = subprocess.run([*COMMAND, *arguments], stdout=writer, stderr=subprocess.PIPE)
+    os.close(writer)
+    assert ended.stderr == b"" and ended.returncode in (0, 141)
+    assert (folder / "m").exists() == ("-o" in arguments)

@@ -263,3 +263,12 @@ def test_the_walk_benchmark_follows_edges_and_scores_labels():
     assert walks.micro_f1(wv, labels) < 60
     wv.vectors = 9 * np.eye(3)[np.arange(90) % 3]
     assert walks.micro_f1(wv, labels) == 100
+
+
+@pytest.mark.parametrize("rating", ["NaN", "inf", "7,5", "n/a"])
+def test_a_rating_that_is_no_number_is_an_error_that_names_the_line(tmp_path, rating):
+    (path := tmp_path / "pairs.tsv").write_text(
+        f"first\tsecond\trating\nred\tfox\t1\n\nred\twolf\t{rating}\n"
+    )
+    with pytest.raises(ValueError, match=r"pairs\.tsv, line 4: a rating must be a number"):
+        read_tasks(word_pairs=[path])

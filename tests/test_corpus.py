@@ -151,6 +151,11 @@ class TestIterables:
         assert train(S).train(corpus, total_examples=total, epochs=2) == (0, 0)
 
     @pytest.mark.parametrize("lines", [["red fox", "grey wolf"], [b"red fox", b"grey wolf"]])
+    def test_unsplit_text_is_refused(self, lines):
+        with pytest.raises(TypeError, match=r"^sentence 0 .* split it into words"):
+            train(lines)
+
+    @pytest.mark.parametrize("lines", [["ACGT", "GGTA"], [b"ACGT", b"GGTA"]])
     def test_strings_are_read_as_characters_with_a_warning(self, lines):
         with pytest.warns(UserWarning, match="split it into words"):
             model = train(lines)

@@ -2,6 +2,7 @@
 
 import errno
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -12,7 +13,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from gensim_torch_sgns import Word2Vec, epoch
+from gensim_torch_sgns import Word2Vec, epoch, jit
 from gensim_torch_sgns.corpus import Corpus, blocks, recording
 
 from .spy import QUICK, text_of, zipf_sentences
@@ -133,6 +134,26 @@ class TestCompileCache:
         damaged, _ = (tmp_path / "cache").rglob("total-*")
         damaged.write_bytes(damaged.read_bytes()[:100])
         assert run() == ["8", "5.0", "1"]
+
+    def test_zeroed_code_is_compiled_again(self, run, tmp_path):
+        run()
+        for damaged in (tmp_path / "cache").rglob("total-*"):
+            code = bytearray(damaged.read_bytes())
+            code[400:900] = bytes(500)
+            damaged.write_bytes(code)
+        assert run() == ["8", "5.0", "0"]
+
+    def test_an_edit_to_any_file_of_the_package_compiles_again(self, run, tmp_path):
+        package = shutil.copytree(Path(jit.__file__).parent, tmp_path / "gensim_torch_sgns")
+        assert [run()[2], run()[2]] == ["0", "2"]
+        with (package / "engines/gpu/tiles.py").open("a") as source:
+            source.write("# an edit")
+        assert run()[2] == "0"
+
+    def test_disabling_numba_is_an_error_that_names_the_variable(self):
+        command = [sys.executable, "-c", "import gensim_torch_sgns as g; g.Word2Vec([['a']], min_count=1)"]
+        ended = subprocess.run(command, env=os.environ | {"NUMBA_DISABLE_JIT": "1"}, capture_output=True)
+        assert b"RuntimeError: NUMBA_DISABLE_JIT is set" in ended.stderr
 
     def test_no_folder_is_usable(self, run, tmp_path):
         for name in ("cache", "__pycache__"):

@@ -4,6 +4,7 @@ import contextlib
 import errno
 import gzip
 import io
+import lzma
 import multiprocessing
 import os
 import pickle
@@ -482,3 +483,8 @@ def test_read_only_files_and_folders_are_refused(path, monkeypatch):
         staging.check_writable(path.with_name("other"))
     path.parent.chmod(0o755)
     assert number_at(path) == 1
+
+
+def test_an_xz_name_is_compressed(tmp_path):
+    persistence.save(make(1), tmp_path / "m.xz")
+    assert lzma.decompress((tmp_path / "m.xz").read_bytes()).startswith(pickle.PROTO)

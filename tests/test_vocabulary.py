@@ -81,6 +81,8 @@ def test_updates(updates, parameters, rule):
     ours, theirs = Word2Vec(**parameters), Gensim(**parameters)
     for model in (ours, theirs):
         model.build_vocab([["a", "b", "a"] * 4])
+        if model is theirs:
+            model.null_word = 0  # or gensim adds it again at each update
         for corpus in updates:
             model.build_vocab(corpus, update=True, trim_rule=rule)
     assert_same_vocabulary(ours, theirs, tree=False)

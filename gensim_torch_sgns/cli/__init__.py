@@ -2,6 +2,7 @@
 
 import argparse
 import logging
+import os
 import sys
 import warnings
 from collections.abc import Sequence
@@ -10,7 +11,7 @@ from typing import NoReturn
 from .. import __version__
 
 PROGRAM = "gensim-torch-sgns"
-FAILED, MISUSED, INTERRUPTED = 1, 2, 130
+FAILED, MISUSED, INTERRUPTED, READER_LEFT = 1, 2, 130, 141
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -24,6 +25,11 @@ def main(argv: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         _say("interrupted")
         return INTERRUPTED
+    except BrokenPipeError:  # as when piped into `head`
+        os.dup2(
+            os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno()
+        )  # or Python's last flush would complain
+        return READER_LEFT
     except Exception as error:
         logging.getLogger(__name__).info("the error in full", exc_info=True)
         _say(f"error: {_cause(error)}")
@@ -35,6 +41,10 @@ class _Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
         _say(f"error: {message} (see {self.prog} --help)")
         raise SystemExit(MISUSED)
+
+    def exit(self, status: int = 0, message: str | None = None) -> NoReturn:
+        sys.stdout.flush()  # of --help, while a broken pipe can still be caught
+        super().exit(status, message)
 
 
 def _parser() -> argparse.ArgumentParser:

@@ -1,8 +1,8 @@
 """Analogy and word-pair scores of any `KeyedVectors`, equal to gensim's and quicker."""
 
+import math
 import os
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
@@ -37,7 +37,7 @@ class Analogies:
 
     @classmethod
     def read(cls, path: FileName) -> Self:
-        questions = [row for row in _rows(path) if len(row) == 4 and row[0] != ":"]
+        questions = [row for _, row in _rows(path) if len(row) == 4 and row[0] != ":"]
         if not questions:
             raise ValueError(f"{path} holds no analogy: a line must be four words")
         return cls(questions)
@@ -65,11 +65,20 @@ class WordPairs:
 
     @classmethod
     def read(cls, path: FileName) -> Self:
-        pairs = []
-        for row in _rows(path):
-            with suppress(ValueError):  # as in gensim, a heading or any other odd line is skipped
-                first, second, similarity = row
-                pairs.append((first, second, float(similarity)))
+        pairs: list[tuple[str, str, float]] = []
+        for line, row in _rows(path):
+            if len(row) != 3:  # as in gensim, which also finds no vector for a phrase
+                continue
+            first, second, rating = row
+            try:
+                similarity = float(rating)
+            except ValueError:
+                if not pairs and not rating[0].isdigit():  # a heading
+                    continue
+                similarity = math.nan
+            if not math.isfinite(similarity):
+                raise ValueError(f"{path}, line {line}: a rating must be a number like 7.5, not {rating!r}")
+            pairs.append((first, second, similarity))
         if not pairs:
             raise ValueError(f"{path} holds no word pair: a line must be two words and a number, with tabs")
         return cls(pairs)
@@ -80,9 +89,9 @@ class WordPairs:
         if not _is_covered(len(known), len(self.pairs)):
             return None
         first, second, judged = map(list, zip(*known, strict=True))
-        if len(set(judged)) == 1:
-            return None
         cosines = (unit_length(wv.vectors[first]) * unit_length(wv.vectors[second])).sum(axis=1)
+        if len(set(judged)) == 1 or len(set(cosines)) == 1:  # no order to compare
+            return None
         return Score(100 * float(spearmanr(judged, cosines)[0]), len(known), len(self.pairs))
 
 
@@ -139,9 +148,11 @@ def _first_rows(words: list[str]) -> dict[str, int]:
     return {word: row for row, word in reversed(list(enumerate(words)))}
 
 
-def _rows(path: FileName) -> Iterator[list[str]]:
+def _rows(path: FileName) -> Iterator[tuple[int, list[str]]]:
     try:
         with smart_open.open(path, encoding="utf-8-sig") as lines:
-            yield from (line.upper().split() for line in lines if not line.startswith("#"))
+            for number, line in enumerate(lines, 1):
+                if not line.startswith("#"):
+                    yield number, line.upper().split()
     except UnicodeDecodeError as error:
         raise ValueError(f"{path} must be UTF-8: {error}") from None

@@ -3,14 +3,16 @@
 import bisect
 import time
 import warnings
-from collections.abc import Generator, Hashable, Iterable, Iterator
+from collections import deque
+from collections.abc import Generator, Hashable, Iterable, Iterator, Mapping, Sized
+from numbers import Number
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..log import logger
 from .sharing import Share
-from .tokens import UNKNOWN, Chunk, Lookup, is_missing
+from .tokens import UNKNOWN, Chunk, Lookup, is_word
 
 _CHUNK_WORDS = 1 << 14  # the words are still in the processor's cache when they are looked up
 _CHUNK_SENTENCES = 1 << 14  # bounds a run of empty ones
@@ -26,7 +28,7 @@ class _Group(NamedTuple):
     def check(self, positions: Iterable[int]) -> None:
         for at in positions:
             word = self.words[at]
-            if type(word) is not str and type(word) is not int and not _is_word(word):
+            if type(word) is not str and type(word) is not int and not _can_be_a_key(word):
                 sentence = bisect.bisect_right(self.bounds, at) - 1
                 raise TypeError(
                     f"token {at - self.bounds[sentence]} of sentence {self.first + sentence} "
@@ -37,6 +39,7 @@ class _Group(NamedTuple):
 class Sentences(NamedTuple):
     iterable: Iterable[Any]
     share: Share | None = None
+    may_be_used_up: bool = False  # then a sentence that is an empty iterator is an error
 
     def encode(self, lookup: Lookup, threads: int) -> Generator[Chunk, None, None]:
         for group in self.share.of(self._groups()) if self.share else self._groups():
@@ -61,41 +64,76 @@ class Sentences(NamedTuple):
     def _groups(self) -> Iterator[_Group]:
         words: list[Any] = []
         first, bounds, warned = 0, [0], False
+        lazy_sentences = lazy_words = 0
         for sentence in self.iterable:
             if type(sentence) is not list:
-                if hasattr(sentence, "tolist"):  # a tensor's own items would each be a different word
-                    sentence = sentence.tolist()
-                if not isinstance(sentence, Iterable) and not hasattr(sentence, "__getitem__"):
-                    raise TypeError(
-                        f"sentence {first + len(bounds) - 1} (counting from 0) is {sentence!r:.60}, "
-                        "not a list of words"
-                    )
+                sentence = _tokens_of(sentence, first + len(bounds) - 1)
                 if isinstance(sentence, str | bytes) and not warned:
                     warned = True
                     _warn_of_string(type(sentence))
+                if not isinstance(sentence, Sized):
+                    sentence = list(sentence)
+                    lazy_sentences, lazy_words = lazy_sentences + 1, lazy_words + len(sentence)
+                    if self.may_be_used_up and not sentence:
+                        raise one_pass_error(
+                            f"sentence {first + len(bounds) - 1} is an iterator with no words left"
+                        )
             words.extend(sentence)
             bounds.append(len(words))
             if bounds[-1] >= _CHUNK_WORDS or len(bounds) > _CHUNK_SENTENCES:
                 yield _Group(first, words, bounds)
                 first, words, bounds = first + len(bounds) - 1, [], [0]
+        if lazy_sentences and not lazy_words:
+            raise one_pass_error("its sentences are iterators that an earlier pass has used up")
         if len(bounds) > 1:
             yield _Group(first, words, bounds)
 
 
 def holds_its_sentences(source: Any) -> bool:
     """Whether `source` is plain data, the same on each pass unless someone edits it."""
+    return _is_plain(source) and set(map(type, source)) <= {list, tuple, str, np.ndarray}
+
+
+def holds_iterators(source: Any) -> bool:
+    """Whether `source` is plain data with sentences that one pass uses up."""
+    return _is_plain(source) and any(issubclass(kind, Iterator) for kind in set(map(type, source)))
+
+
+def one_pass_error(cause: str) -> TypeError:
+    return TypeError(
+        f"The corpus is read once for the vocabulary and once per epoch, but {cause}. "
+        "Pass lists or restartable iterables, or set cache_corpus=True to read it only once."
+    )
+
+
+def _is_plain(source: Any) -> bool:
     is_series = type(source).__name__ == "Series" and type(source).__module__.startswith("pandas")
-    if type(source) not in (list, tuple, np.ndarray) and not is_series:
-        return False
-    return set(map(type, source)) <= {list, tuple, str, np.ndarray}
+    return is_series or type(source) in (list, tuple, deque, type({}.values()), np.ndarray)
 
 
-def _is_word(word: object) -> bool:
+def _tokens_of(sentence: Any, number: int) -> Any:
+    """An array's own items would not equal the words that they hold."""
+    if hasattr(sentence, "as_py"):
+        sentence = sentence.as_py()
+    elif hasattr(sentence, "tolist"):
+        sentence = sentence.tolist()
+    if isinstance(sentence, str | bytes) and len(sentence.split(maxsplit=1)) > 1:
+        advice = "split it into words first"
+    elif isinstance(sentence, Mapping) and not all(isinstance(v, Number) for v in sentence.values()):
+        advice = "pass the field that holds them"
+    elif not isinstance(sentence, Iterable) and not hasattr(sentence, "__getitem__"):
+        advice = "leave it out, or put it in a list"
+    else:
+        return sentence
+    raise TypeError(f"sentence {number} (counting from 0) is {sentence!r:.60}, not a list of words: {advice}")
+
+
+def _can_be_a_key(word: object) -> bool:
     try:
         hash(word)
     except TypeError:
         return False
-    return not is_missing(word)
+    return is_word(word)
 
 
 def _warn_of_string(kind: type) -> None:

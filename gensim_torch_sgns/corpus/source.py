@@ -10,7 +10,7 @@ import numpy as np
 
 from ..jit import compiled
 from .files import TextFiles, files_of
-from .iterables import Sentences, holds_its_sentences
+from .iterables import Sentences, holds_iterators, holds_its_sentences, one_pass_error
 from .recording import Recording
 from .sharing import Share
 from .tokens import Chunk, Numbering, lookup_in, with_room
@@ -33,13 +33,20 @@ def check_source(iterable: Any, path: Any, passes: int) -> None:
             raise MissingCorpusError(
                 f"corpus_file must be a valid path to a file, but there is no file {name!r}"
             )
+    elif isinstance(iterable, Mapping) or hasattr(
+        iterable, "columns"
+    ):  # these iterate their names or columns
+        raise TypeError(
+            f"The corpus must be an iterable of lists of words, not a {type(iterable).__name__}. "
+            "Pass the column that holds them, or a mapping's values()."
+        )
     elif isinstance(iterable, str | bytes) or not isinstance(iterable, Iterable):
         raise TypeError(
             f"The corpus must be an iterable of lists of words, not {iterable!r:.60}. "
             "A path goes in corpus_file."
         )
     elif passes > 1 and _is_spent_by_a_pass(iterable):
-        raise _one_pass_error(f"a {type(iterable).__name__} can't support {passes} passes")
+        raise one_pass_error(f"a {type(iterable).__name__} can't support {passes} passes")
 
 
 class Corpus:
@@ -56,7 +63,8 @@ class Corpus:
         self._threads = threads
         paths = self._files.paths if self._files else []
         self._is_pipe = any(os.path.exists(path) and not os.path.isfile(path) for path in paths)
-        self._cache = cache or self._is_pipe
+        self._reads_once = self._is_pipe or holds_iterators(iterable)
+        self._cache = cache or self._reads_once
         self._recording: Recording | None = None
         self._words: list[Hashable] | None = None  # by recorded id; None if the ids are rows already
 
@@ -72,7 +80,7 @@ class Corpus:
     @property
     def is_spent(self) -> bool:
         """Whether the recording is all that is left of it."""
-        return self.is_recorded and (isinstance(self._origin, Iterator) or self._is_pipe)
+        return self.is_recorded and (isinstance(self._origin, Iterator) or self._reads_once)
 
     def count(
         self, keep: bool, report: Callable[[int, int, int], None]
@@ -118,6 +126,8 @@ class Corpus:
         """Get ready for `read`. Returns the number of words, unless the corpus is a stream."""
         self._lookup = lookup_in(rows, row_count)
         if self._recording is None and self._cache:
+            if rows and self._reads_once and isinstance(self._reader, Sentences):
+                self._reader = self._reader._replace(may_be_used_up=True)  # by the count that made `rows`
             self.count(True, lambda *progress: None)
         elif self._recording is None and self._is_stable():
             with closing(self._reader.encode(self._lookup, self._threads)) as chunks:
@@ -137,7 +147,7 @@ class Corpus:
                 sentences += chunk.sentences
                 yield chunk
         if expect_words and not sentences and self._may_run_dry():
-            raise _one_pass_error("it was empty on this pass")
+            raise one_pass_error("it was empty on this pass")
 
     def close(self) -> None:
         """Drop the ids, unless they are cached. A later `prepare` reads the source again."""
@@ -160,13 +170,6 @@ class Corpus:
 def _is_spent_by_a_pass(source: object) -> bool:
     # A user's iterator may rewind in `__iter__`, so only Python's own are known in advance.
     return isinstance(source, Iterator) and type(source).__module__ in ("builtins", "itertools")
-
-
-def _one_pass_error(cause: str) -> TypeError:
-    return TypeError(
-        f"The corpus is read once for the vocabulary and once per epoch, but {cause}. "
-        "Pass a list or a restartable iterable, or set cache_corpus=True to read it only once."
-    )
 
 
 @compiled

@@ -21,9 +21,11 @@ class Chunk(NamedTuple):
     sentences: int
 
 
-def is_missing(value: object) -> bool:
-    """None, NaN or pandas' NA: a gap in a table, not a word."""
-    return value is None or type(value).__name__ == "NAType" or bool(value != value)
+def is_word(token: object) -> bool:
+    """Not a gap in a table (None, NaN, NA), nor a tensor or an Arrow scalar, which never equal a word."""
+    if token is None or type(token).__name__ == "NAType":
+        return False
+    return not hasattr(token, "as_py") and not hasattr(token, "requires_grad") and bool(token == token)
 
 
 def lookup_in(rows: Mapping[Hashable, int], row_count: int) -> Lookup:
@@ -42,7 +44,7 @@ class Numbering(dict[Hashable, int]):
     """Numbers words in the order of their first appearance."""
 
     def __missing__(self, word: Hashable) -> int:
-        if type(word) is not str and is_missing(word):
+        if type(word) is not str and not is_word(word):
             return UNKNOWN
         number = len(self)
         if number >= MAX_IDS:

@@ -40,7 +40,7 @@ def micro_f1(wv, labels):
     vectors = wv[nodes]
     truth = MultiLabelBinarizer().fit_transform([labels[node] for node in nodes]) > 0
     seen = np.random.default_rng(0).random(len(nodes)) < 0.5
-    classifier = OneVsRestClassifier(LogisticRegression(solver="liblinear")).fit(vectors[seen], truth[seen])
+    classifier = OneVsRestClassifier(LogisticRegression(max_iter=1000)).fit(vectors[seen], truth[seen])
     ranks = (-classifier.decision_function(vectors[~seen])).argsort(axis=1).argsort(axis=1)
     wanted = truth[~seen]
     predicted = ranks < wanted.sum(axis=1, keepdims=True)
