@@ -9,6 +9,11 @@ from .engines.contract import Batch, Layout
 from .jit import compiled, inlined
 from .shuffling import Portion
 
+_BUCKETS = 1024  # words are told apart by their last bits: a rare mix-up is one repeat too many
+# Steps of the golden ratio cover the noise evenly, so each word gets close to its share of a batch's
+# negatives. Independent draws would give some words several sets and others none.
+_GOLDEN_STEP = np.uint64(0x9E3779B97F4A7C15)
+
 
 class Odds(NamedTuple):
     """What the choices are made from."""
@@ -21,11 +26,13 @@ class Odds(NamedTuple):
 
 
 def make_batch(portion: Portion, odds: Odds, layout: Layout, alpha: float, seed: int) -> Batch:
-    words, starts, stops = np.empty((3, portion.words), np.int32)
-    negatives = np.empty(_sets(portion.words, layout.stride, layout.reuse) * layout.set_size, np.int32)
-    kept, sets = _choose(portion.tokens, portion.pieces, odds, layout, seed, words, starts, stops, negatives)
-    negatives = negatives[: sets * layout.set_size].reshape(sets, layout.set_size)
-    return Batch(words[:kept], starts[:kept], stops[:kept], negatives, alpha)
+    words, starts, stops, repeats = np.empty((4, portion.words), np.int32)
+    negatives = np.empty((_sets(portion.words, layout.stride, layout.reuse), layout.set_size), np.int32)
+    room = Batch(words, starts, stops, repeats.view(np.float32), negatives, alpha)
+    kept, sets = _choose(
+        portion.tokens, portion.pieces, odds, layout, seed, room, np.zeros(_BUCKETS, np.int32)
+    )
+    return Batch(words[:kept], starts[:kept], stops[:kept], room.repeats[:kept], negatives[:sets], alpha)
 
 
 @compiled
@@ -35,18 +42,22 @@ def _choose(
     odds: Odds,
     layout: Layout,
     seed: int,
-    words: np.ndarray,
-    starts: np.ndarray,
-    stops: np.ndarray,
-    negatives: np.ndarray,
+    room: Batch,
+    tally: np.ndarray,
 ) -> tuple[int, int]:
     """One call, as each return to Python may have to wait for the GIL."""
-    kept, state = _subsample(tokens, pieces, odds.keep, uint64(seed), words, starts)
-    state = _cut_windows(kept, odds, state, starts, stops)
+    kept, state = _subsample(tokens, pieces, odds.keep, uint64(seed), room.words, room.starts)
+    stop = kept
+    while stop:
+        start = room.starts[uint64(stop - 1)]
+        _count_repeats(room, start, stop, odds.window, tally)
+        state = _cut_windows(room, start, stop, odds, state)
+        stop = start
     sets = _sets(kept, layout.stride, layout.reuse)
-    for at in range(sets * layout.set_size):
-        state = _advance(state)
-        negatives[at] = _draw(odds, state)
+    for noise in range(sets):
+        for column in range(layout.set_size):
+            state += _GOLDEN_STEP
+            room.negatives[noise, column] = _draw(odds, state)
     return kept, sets
 
 
@@ -91,24 +102,40 @@ def _subsample(
 
 
 @inlined
-def _cut_windows(kept: int, odds: Odds, state: Any, starts: np.ndarray, stops: np.ndarray) -> Any:
-    stop = kept
-    for centre in range(kept - 1, -1, -1):
+def _count_repeats(room: Batch, start: int, stop: int, window: int, tally: np.ndarray) -> None:
+    """Slide the widest window along a sentence, and keep count of its pairs of equal words."""
+    reach, twins = min(window, stop - start - 1), 0
+    for centre in range(start - reach, stop + reach):
+        if centre + reach < stop:
+            entering = uint64(room.words[uint64(centre + reach)] & _BUCKETS - 1)
+            twins += tally[entering]
+            tally[entering] += 1
+        if start <= centre < stop:
+            width = min(centre + reach + 1, stop) - max(centre - reach, start)
+            room.repeats[uint64(centre)] = np.float32(2 * twins) / np.float32(max(width * (width - 1), 1))
+        if centre - reach >= start:
+            leaving = uint64(room.words[uint64(centre - reach)] & _BUCKETS - 1)
+            tally[leaving] -= 1
+            twins -= tally[leaving]
+
+
+@inlined
+def _cut_windows(room: Batch, start: int, stop: int, odds: Odds, state: Any) -> Any:
+    for centre in range(stop - 1, start - 1, -1):
         state = _advance(state)
         reach = odds.window - _below(state, odds.window) * odds.shrink_windows
-        start = starts[uint64(centre)]
-        starts[uint64(centre)] = max(start, centre - reach)
-        stops[uint64(centre)] = min(stop, centre + reach + 1)
-        stop = centre if start == centre else stop
+        room.starts[uint64(centre)] = max(start, centre - reach)
+        room.stops[uint64(centre)] = min(stop, centre + reach + 1)
     return state
 
 
 @inlined
 def _draw(odds: Odds, state: Any) -> Any:
     if len(odds.aliases):
-        column = _below(state, len(odds.aliases))
+        place = (state >> uint64(32)) * uint64(len(odds.aliases))
+        column, height = np.int64(place >> uint64(32)), place & uint64(0xFFFFFFFF)
         alias = np.int64(odds.aliases[uint64(column), 1])
-        return column if state & uint64(0xFFFFFFFF) < odds.aliases[uint64(column), 0] else alias
+        return column if height < odds.aliases[uint64(column), 0] else alias
     point = _below(state, odds.cumulative[-1])
     low, count = 0, len(odds.cumulative)
     while count > 1:

@@ -11,7 +11,7 @@ from .engines.contract import Task, Weights
 from .huffman import tree_of
 from .parameters import check_parameters, worker_count
 from .shuffling import LONGEST_PIECE
-from .starting import starting_biases
+from .starting import brevity, starting_biases
 
 
 class Job(NamedTuple):
@@ -38,6 +38,7 @@ def job_of(model: Any, epoch_words: int) -> Job:
         compute_loss=bool(model.compute_loss),
         workers=workers,
         deterministic=bool(model.deterministic) or workers == 1,
+        lookahead=(1 - brevity(model)) ** 2 if model.sg else 0.0,
     )
     keep = model.wv.expandos.get("sample_int") if model.sample else ()
     odds = Odds(

@@ -4,11 +4,13 @@ import numpy as np
 from gensim import matutils
 from gensim.models import Word2Vec
 
-from .engines.contract import CUTOFF
+from .engines.contract import CUTOFF, Tree, Weights
 from .noise import log_expected_draws
 from .vocabulary import counts_of
 
-_RARE_COUNT = 30
+_LONG_RUN = 2.0  # the median word's occurrences times their rates; gensim's defaults on text give about 1
+_LEAST_REACH, _MOST_REACH = 0.12, 3.0  # of a random start, times 1 / sqrt(size)
+_WELL_KNOWN = 1000  # occurrences, at which a row has half the reach
 
 
 def align_matrices(model: Word2Vec) -> None:
@@ -24,16 +26,36 @@ def output_matrices(model: Word2Vec) -> list[str]:
     return [name for name, is_used in (("syn1neg", model.negative), ("syn1", model.hs)) if is_used]
 
 
-def scatter_outputs(outputs: np.ndarray, counts: np.ndarray, seed: int | None) -> None:
-    """Start the output vectors at random, to the degree that the typical word is rare.
+def brevity(model: Word2Vec) -> float:
+    """From 1, if training so far and in this run barely moves the typical word, to 0 if it fits it closely.
 
-    From gensim's zeros, directions open up one after another, and rare words miss the late ones.
-    Where every word is common, as in walks, that slow start is a useful regulariser, so it stays.
+    A brief run gains from a random start, and from steps that do not draw a window's words together.
+    In a long one both let vectors fit noise, so it trains as gensim does.
     """
-    reach = min(_RARE_COUNT / max(float(np.median(counts)), 1), 1) ** 2 / outputs.shape[1] ** 0.5
-    np.random.default_rng(None if seed is None else [seed, 1]).random(out=outputs, dtype=np.float32)
-    outputs -= 0.5
-    outputs *= 2 * reach
+    some = slice(None, len(model.wv), 1 + len(model.wv) // 256)
+    counts = model.wv.expandos["count"][some]
+    kept = np.sort(counts * (model.wv.expandos["sample_int"][some] / 2**32) if model.sample else counts)
+    return 1 / (1 + (float(kept[len(kept) // 2]) * model.total_alpha / _LONG_RUN) ** 2)
+
+
+def scatter_outputs(model: Word2Vec, weights: Weights, tree: Tree | None) -> None:
+    """Start an untrained model's output rows at random, by how far the run will move each.
+
+    From gensim's zeros, directions open up one after another, and rare words miss the late ones. A
+    frequent word's row opens them for all, and soon forgets its start; a rare word's would keep the noise.
+    """
+    size, counts, brief = weights.inputs.shape[1], counts_of(model.wv), brevity(model)
+    if max(weights.inputs.max(), -weights.inputs.min()) > 1.001 / size:  # pretrained, so all are open
+        return
+    node_counts = tree and np.bincount(tree.nodes, counts.repeat(np.diff(tree.offsets)), len(counts))
+    random = np.random.default_rng(None if model.seed is None else [model.seed, 1])
+    for rows, uses in (weights.outputs, counts), (weights.nodes, node_counts):
+        if rows is not None and not rows.any():
+            known = np.square(uses, dtype=float)
+            reach = _LEAST_REACH + _MOST_REACH * brief * known / (known + _WELL_KNOWN**2)
+            random.random(out=rows, dtype=np.float32)
+            rows -= 0.5
+            rows *= np.float32(2 * brief / size**0.5 * reach)[:, None]
 
 
 def starting_biases(model: Word2Vec) -> np.ndarray:

@@ -17,12 +17,14 @@ from .engines.selection import open_engine
 from .epoch import Epoch, Tally
 from .job import Job, job_of
 from .progress import Bar
+from .starting import scatter_outputs
 
 
 def begin_run(model: Any, total_examples: int | None, total_words: int | None) -> None:
     """The state of a run lives on the model, in builtin values, so any save between epochs can resume."""
     model.running_training_loss = 0.0
     model.epoch_losses = []
+    model.total_alpha += float(model.epochs * (model.alpha + model.min_alpha) / 2)
     model.unfinished_run = {
         "total_examples": total_examples,
         "total_words": total_words,
@@ -82,6 +84,8 @@ class Training:
         team.agree_on_model(model)
         recorded_words = self._corpus.prepare(model.wv.key_to_index, len(model.wv))
         job = job_of(model, team.epoch_words(recorded_words, self._expected_words()))
+        if not model.train_count and not epochs.start:
+            scatter_outputs(model, job.weights, job.task.tree)
         team.share_weights(job.weights)
         try:
             with closing(open_engine(job.task, job.weights, model.engine, model.device)) as own:

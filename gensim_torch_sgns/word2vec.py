@@ -21,7 +21,7 @@ from .log import logger
 from .noise import DOMAIN, cumulative_table, log_uniform_weights
 from .parameters import check_parameters, worker_count
 from .progress import Bar
-from .starting import align_matrices, output_matrices, scatter_outputs, starting_biases
+from .starting import align_matrices, output_matrices, starting_biases
 from .training import Training, begin_run
 from .vocabulary import counts_of, switched_off, words_as_keys
 
@@ -63,6 +63,7 @@ class Word2Vec(gensim.Word2Vec):
     objective = "negative_sampling"
     noise = "unigram"
     biases: np.ndarray | None = None
+    total_alpha = 0.0  # the mean learning rates of all epochs so far and in this run, added up
     epoch_losses: Sequence[float] = ()
     unfinished_run: dict[str, Any] | None = None
     compute_loss = False  # newer than gensim 2
@@ -204,10 +205,11 @@ class Word2Vec(gensim.Word2Vec):
     def init_weights(self) -> None:
         super().init_weights()
         align_matrices(self)
-        if self.negative and len(self.wv):
-            if self.cum_table is None:  # after reset_from a model with no negatives
-                self.make_cum_table()
-            scatter_outputs(self.syn1neg, counts_of(self.wv), self.seed)
+        if (
+            self.negative and len(self.wv) and self.cum_table is None
+        ):  # after reset_from a model with no negatives
+            self.make_cum_table()
+        self.total_alpha = 0.0
         self.biases = starting_biases(self) if self.objective == "nce" and len(self.wv) else None
 
     def update_weights(self) -> None:

@@ -12,8 +12,7 @@ import numpy as np
 import pytest
 
 from gensim_torch_sgns.engines.cpu import NumbaEngine, pacing
-from gensim_torch_sgns.engines.replicas import merge_scale, saturation
-from gensim_torch_sgns.starting import scatter_outputs
+from gensim_torch_sgns.engines.overshoot import merge_scale, saturation
 
 from .engines.cases import Case
 from .topics import MODES, purity, sentences, trained
@@ -79,17 +78,10 @@ def test_a_word_that_fills_wide_windows_does_not_overshoot():
     assert purity(model.wv) > 0.95
 
 
-@pytest.mark.parametrize(("count", "reach"), [(5, 0.1), (30, 0.1), (3000, 1e-5)])
-def test_outputs_start_at_random_only_where_words_are_rare(count, reach):
-    outputs = np.zeros((50, 100), np.float32)
-    scatter_outputs(outputs, np.full(50, count), seed=1)
-    assert (-outputs.min(), outputs.max()) == pytest.approx((reach, reach), rel=0.01)
-
-
 @pytest.mark.skipif(platform.machine() not in ("x86_64", "AMD64"), reason="is for x86 processors")
 def test_the_code_for_eight_lanes_follows_the_reference():
     """What AVX2 and NEON get. Plain SSE runs it on any x86."""
-    tests = ["tests/engines/test_updates.py", "-k", "numba and updates_and_loss and 130"]
+    tests = ["tests/engines/test_updates.py", "-k", "numba and (130 or repeats) or each_others"]
     run = subprocess.run(
         [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", *tests],
         env={**os.environ, "NUMBA_CPU_NAME": "generic", "NUMBA_CPU_FEATURES": ""},

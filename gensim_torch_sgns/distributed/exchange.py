@@ -6,7 +6,7 @@ import numpy as np
 import torch
 import torch.distributed as dist
 
-from ..engines.replicas import merge_scale, saturation
+from ..engines.overshoot import merge_scale, saturation
 from .group import group
 
 _MOST_GAIN = 1.5  # on an error that every rank corrects in full; at 2 it would never settle

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..engines.contract import NO_TREE, Batch, Layout, Task, Tree
-from ..engines.replicas import KAPPA
+from ..engines.overshoot import KAPPA
 from ..jit import compiled
 
 INPUTS, OUTPUTS, NODES = range(3)

@@ -45,6 +45,9 @@ class Task(NamedTuple):
     compute_loss: bool = False
     workers: int = 1
     deterministic: bool = False
+    # From 0 to 1: how much a skip-gram context should see of what the window's other contexts did to its
+    # targets, as it would one pair at a time. That draws them together. Tile engines leave it out.
+    lookahead: float = 0.0
 
 
 class Layout(NamedTuple):
@@ -66,6 +69,7 @@ class Batch(NamedTuple):
     words: np.ndarray  # (n,) int32 rows
     starts: np.ndarray  # (n,) int32, from i - window to i
     stops: np.ndarray  # (n,) int32, from i + 1 to i + 1 + window
+    repeats: np.ndarray  # (n,) float32: the chance that two words of centre i's widest window are the same
     negatives: np.ndarray  # (sets, set_size) int32 rows; one that equals the centre is skipped
     alpha: float
 

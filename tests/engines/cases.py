@@ -25,6 +25,8 @@ class Case:
     alpha: float = 0.025
     compute_loss: bool = True
     deterministic: bool = False
+    lookahead: float = 0.0
+    repeats: float = 0.1  # at most
 
     def __str__(self):
         return ",".join(
@@ -44,6 +46,7 @@ class Case:
             log_noise=log_noise,
             compute_loss=self.compute_loss,
             deterministic=self.deterministic,
+            lookahead=self.lookahead,
         )
 
     def frequencies(self):
@@ -91,4 +94,5 @@ class Case:
         stops = np.minimum(at + reach + 1, np.searchsorted(sentence, sentence, "right")).astype(np.int32)
         sets = -(-self.words // (layout.stride * layout.reuse)) * layout.stride
         negatives = random.choice(self.vocabulary, (sets, layout.set_size), p=self.frequencies())
-        return Batch(words, starts, stops, negatives.astype(np.int32), self.alpha)
+        repeats = np.float32(self.repeats * random.random(self.words) ** 4)
+        return Batch(words, starts, stops, repeats, negatives.astype(np.int32), self.alpha)

@@ -8,8 +8,9 @@ import torch
 
 from gensim_torch_sgns.engines.contract import CUTOFF
 from gensim_torch_sgns.engines.cpu.state import CONTEXT_BLOCK, group_for
-from gensim_torch_sgns.engines.gpu.damping import FULL_HITS, LEAST_NEGATIVES, MAX_STRIDE, MOST_SHARERS
+from gensim_torch_sgns.engines.cpu.steps import REPEAT_MARGIN
 from gensim_torch_sgns.engines.gpu.lanes import TILE
+from gensim_torch_sgns.engines.overshoot import LIKENESS, STIFFNESS
 from gensim_torch_sgns.nn import Embeddings, losses
 
 TABLES = ("inputs", "outputs", "biases", "nodes")
@@ -17,7 +18,17 @@ TABLES = ("inputs", "outputs", "biases", "nodes")
 
 class Step(NamedTuple):
     examples: list  # scored from one snapshot
-    in_flight: list  # the examples whose hits damp the step
+    in_flight: tuple = ()  # the examples whose load slows each row down
+    loads: tuple = (1,)  # or each example's own
+    looks_ahead: bool = False
+
+
+def headroom(batch):
+    return max(1 / (STIFFNESS * batch.alpha), 1)
+
+
+def target_count(task, word):
+    return bool(task.negative) + task.negative + (np.diff(task.tree.offsets)[word] if task.tree else 0)
 
 
 def examples(task, batch, centres):
@@ -37,11 +48,23 @@ def runs(items, length):
 
 
 def cpu_steps(task, batch, size):
-    """A few of one centre's contexts in skip-gram, a few centres in CBOW, and no damping."""
-    centres = range(len(batch.words))
+    """As many of a centre's contexts as there is headroom for in skip-gram, and a few centres in CBOW."""
+    steps = []
     if task.skip_gram:
-        return [Step(run, []) for i in centres for run in runs(examples(task, batch, [i]), CONTEXT_BLOCK)]
-    return [Step(examples(task, batch, run), []) for run in runs(centres, group_for(task, size))]
+        for i, (word, repeats) in enumerate(zip(batch.words, batch.repeats, strict=True)):
+            again = repeats * target_count(task, word) * (1 + REPEAT_MARGIN * repeats)
+            further = (headroom(batch) - 1) / (LIKENESS + again)
+            looks_ahead = (i + 1) * task.lookahead // 2 > i * task.lookahead // 2
+            for run in runs(examples(task, batch, [i]), min(1 + int(further), CONTEXT_BLOCK)):
+                steps.append(Step(run, looks_ahead=looks_ahead and len(run) > 1))
+        return steps
+    for run in runs(range(len(batch.words)), group_for(task, size)):
+        loads = []
+        for i, window in (windows := examples(task, batch, run)):
+            times = len(run) * (1 + (len(window) - 1) * batch.repeats[i])
+            loads.append(1 + (times - 1) * target_count(task, batch.words[i]) * (LIKENESS + batch.repeats[i]))
+        steps.append(Step(windows, loads=loads))
+    return steps
 
 
 def tile_steps(task, batch, lanes, in_turn):
@@ -72,17 +95,35 @@ class Replay:
     def step(self, step):
         if not step.examples:
             return 0.0
+        pull = self.pull(step.examples) if step.looks_ahead else 0
         self.model.zero_grad()
-        loss = self.loss(*zip(*step.examples, strict=True))
-        loss.backward()
-        hits, stride = self.hits(step.in_flight), min(MAX_STRIDE, FULL_HITS * self.batch.alpha)
+        each = self.loss(*zip(*step.examples, strict=True))
+        (each * self.slowing(step.loads)).sum().backward()
+        self.model.inputs.grad -= pull
+        loads = self.loads(step.in_flight)
         for name, table in self.model.named_parameters():
-            rates = (stride / torch.tensor(hits["outputs" if name == "biases" else name])).clamp(
-                max=self.batch.alpha
-            )
+            rates = self.batch.alpha * self.slowing(loads["outputs" if name == "biases" else name])
             rates *= self.locks if name == "inputs" else 1
             table.data -= table.grad * (rates if name == "biases" else rates[:, None])
-        return loss.item()
+        return each.sum().item()
+
+    def slowing(self, loads):
+        return (headroom(self.batch) / torch.tensor(loads, dtype=torch.float64)).clamp(max=1)
+
+    def pull(self, examples):
+        """What each context's direction gains from the change that the others make to its targets."""
+        centre, words = examples[0][0], torch.tensor([word for _, [word] in examples]).long()
+        tables = [table for table in (self.model.outputs, self.model.nodes) if table is not None]
+        inputs = self.model.inputs.detach()[words]
+        gradients = [
+            torch.cat(torch.autograd.grad(self.loss([centre], [w]).sum(), tables)) for _, w in examples
+        ]
+        errors = torch.stack([rows @ own / (own @ own) for rows, own in zip(gradients, inputs, strict=True)])
+        negatives = self.negatives(centre)
+        draws = np.bincount(negatives[negatives != self.batch.words[centre]], minlength=errors.shape[1])
+        echoes = (errors**2 / torch.tensor(draws).clamp(min=1)).sum(1)  # each draw of a negative has its own
+        pulls = self.batch.alpha * (errors @ errors.T - echoes.diag()) @ inputs
+        return torch.zeros_like(self.model.inputs).index_add(0, words, pulls)
 
     def loss(self, centres, windows):
         task, model = self.task, self.model
@@ -110,25 +151,21 @@ class Replay:
             paths, on_path = padded([task.tree.nodes[self.path(centre)] for centre in centres])
             codes, _ = padded([task.tree.codes[self.path(centre)] for centre in centres])
             total += losses.hierarchical_loss(model, hidden, paths, codes, on_path, cutoff=CUTOFF)
-        return total.sum()
+        return total
 
-    def hits(self, examples):
-        """The pairs that each row takes part in. A window's words share its hits."""
-        hits = {name: np.zeros(len(self.model.inputs)) for name in ("inputs", "outputs", "nodes")}
+    def loads(self, examples):
+        """Of each row: the overlaps of the pairs that it takes part in."""
+        loads = {name: np.zeros(len(self.model.inputs)) for name in ("inputs", "outputs", "nodes")}
         for centre, window in examples:
-            targets = 0
+            word, overlap = self.batch.words[centre], LIKENESS + self.batch.repeats[centre]
             if self.task.negative:
-                word, negatives = self.batch.words[centre], self.negatives(centre)
-                counted = max(self.task.negative, LEAST_NEGATIVES)
-                hits["outputs"][word] += 1
-                np.add.at(hits["outputs"], negatives[negatives != word], counted / len(negatives))
-                targets += 1 + counted
+                negatives = self.negatives(centre)
+                loads["outputs"][word] += overlap
+                np.add.at(loads["outputs"], negatives[negatives != word], overlap * self.negative_weight)
             if self.task.tree:
-                path = self.task.tree.nodes[self.path(centre)]
-                hits["nodes"][path] += 1
-                targets += len(path)
-            np.add.at(hits["inputs"], window, targets / min(len(window), MOST_SHARERS))
-        return hits
+                loads["nodes"][self.task.tree.nodes[self.path(centre)]] += overlap
+            np.add.at(loads["inputs"], window, overlap * target_count(self.task, word))
+        return loads
 
     def negatives(self, centre):
         _, _, stride, reuse = self.layout

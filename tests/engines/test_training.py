@@ -63,6 +63,7 @@ def test_without_damping_they_do_not(monkeypatch):
 @on(TRITON)
 def test_the_kernel_trains_what_the_torch_engine_trains(engine, device):
     parameters = {"sg": 1, "vector_size": 16, "sample": 0, "min_count": 1, "epochs": 2, "compute_loss": True}
+    parameters["alpha"] = 0.1  # for so few words to move the loss
     ours, plain = (
         Word2Vec(sentences(10), engine=name, device=device, **parameters) for name in (engine, "torch")
     )

@@ -30,6 +30,8 @@ CASES = [
     Case(size=7, hs=True, nce=True, locks="mixed", words=40),
     replace(CBOW, size=130, hs=True, nce=True, words=40),
     Case(size=33, nce=True, vocabulary=2),
+    Case(size=33, alpha=0.1, repeats=1, logit_spread=0.3),
+    replace(CBOW, size=33, alpha=0.1, repeats=1, logit_spread=0.3),
     # One tile, so that its logits are exact even on tensor cores, and no rounding decides the cutoff.
     Case(logit_spread=5, words=TILE, hs=True),
     replace(CBOW, logit_spread=3, words=TILE, cbow_mean=False, size=33, locks="mixed"),
@@ -70,6 +72,12 @@ def test_several_lanes(case, engine, device):
     racing = (engine, device) == ("triton", "cuda")  # then only a small rate makes the order immaterial
     case = replace(case, epoch_words=THREE_LANES, words=4 * TILE + 7, alpha=1e-5 if racing else 0.05)
     assert_follows_reference(case, engine, device)
+
+
+@pytest.mark.parametrize("lookahead", [0.5, 1])
+@pytest.mark.parametrize("case", [Case(), Case(size=7, hs=True, nce=True, locks="mixed")], ids=str)
+def test_contexts_see_each_others_changes(case, lookahead):
+    assert_follows_reference(replace(case, lookahead=lookahead), "numba", "cpu")
 
 
 @on(TORCH + TRITON)

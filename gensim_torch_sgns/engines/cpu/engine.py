@@ -42,6 +42,7 @@ class NumbaEngine:
             group_for(task, size),
             weights.biases is not None,
             task.window,
+            task.lookahead,
             self.layout,
             task.tree or NO_TREE,
             weights.locks,
@@ -53,7 +54,8 @@ class NumbaEngine:
         self._replicas = [self._new_replica(capacity) for _ in range(self._pace.replicas)]
         if self._pace.threads:  # compile in this thread, where Ctrl-C is heard
             nothing = np.zeros(0, np.int32)
-            self._train_batch(self._replicas[0], Batch(nothing, nothing, nothing, nothing.reshape(0, 1), 0.0))
+            empty = Batch(nothing, nothing, nothing, nothing.view(np.float32), nothing.reshape(0, 1), 0.0)
+            self._train_batch(self._replicas[0], empty)
 
     def train(self, makers: Iterable[Maker]) -> Generator[float, None, None]:
         self._rule.stop.fill(False)

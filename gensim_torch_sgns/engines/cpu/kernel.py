@@ -28,7 +28,6 @@ def train_centres(
     """Train on `batch.words[first:last]`, where `first` starts a run of shared negatives."""
     inputs, outputs, nodes = tables
     stride, run = rule.layout.stride, rule.layout.stride * rule.layout.reuse
-    scratch.numbers[0] = batch.alpha
     first_set, place, origin, loss = first // run * stride, 0, 0, 0.0
     for group in range(first - GROUP, last, rule.group):
         for coming in range(group + GROUP, min(group + GROUP + rule.group, last)):

@@ -9,14 +9,14 @@ from .tables import LINE, Tables, aligned_zeros
 
 # A CBOW centre is one long chain of dependent instructions, so a step overlaps a few of them.
 GROUP = 4
-# A skip-gram step takes this many contexts at most: a target that took hundreds at once would overshoot.
+# A skip-gram step takes this many contexts at most, so that its rows stay in the first-level cache.
 CONTEXT_BLOCK = 16
 LEG = 4096  # centres whose input rows are looked up together
 
 
 def group_for(task: Task, size: int) -> int:
-    """One centre if its targets fill the cache, or if a word that fills its wide window could overshoot."""
-    is_light = not task.tree and size * (1 + task.negative) <= 1024 and task.window <= 10
+    """One centre if its targets fill the cache."""
+    is_light = not task.tree and size * (1 + task.negative) <= 1024
     return GROUP if is_light else 1
 
 
@@ -30,6 +30,7 @@ class Rule(NamedTuple):
     group: int  # centres in a CBOW step
     has_biases: bool  # then an output row is followed by its bias and its log noise
     window: int
+    lookahead: float
     layout: Layout
     tree: Tree  # empty without hierarchical softmax
     locks: np.ndarray
@@ -49,7 +50,8 @@ class Scratch(NamedTuple):
     dots: np.ndarray
     errors: np.ndarray  # (inputs, targets)
     offsets: np.ndarray  # by target
-    numbers: np.ndarray  # for vector code to read: the learning rate, 1, and a mean's factor
+    rates: np.ndarray  # by centre of the step
+    numbers: np.ndarray  # for vector code to read: 1, then a factor for each centre of the step
 
 
 class Replica(NamedTuple):
@@ -75,5 +77,6 @@ def new_scratch(rule: Rule) -> Scratch:
         aligned_zeros(CONTEXT_BLOCK, 2 * errors.shape[1]),
         errors,
         np.zeros(targets, np.float32),
+        np.ones(2 * LINE, np.float32),
         np.ones(2 * LINE, np.float32),
     )

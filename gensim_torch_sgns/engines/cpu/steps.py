@@ -9,29 +9,70 @@ from numba.extending import intrinsic
 
 from ...jit import chosen_by_type, inlined
 from ..contract import Batch
+from ..overshoot import headroom, overlap, safe_rate
 from .rows import add_products, dot_products, errors_of, spread, weighted_sum
 from .state import CONTEXT_BLOCK, GROUP, Rule, Scratch
+
+# Shorter steps cost only time, so where runs of one word fill the window, skip-gram's stop well short of
+# their headroom. With half of this, hierarchical softmax on plays falls points under gensim.
+REPEAT_MARGIN = 40
 
 
 def _skip_gram_group(
     variant: Any, rule: Rule, scratch: Scratch, batch: Batch, first: int, count: int, origin: int
 ) -> float:
     hidden, errors, stride = scratch.hidden, scratch.errors, scratch.errors.shape[1]
-    loss = 0.0
+    loss, scratch.rates[0] = 0.0, batch.alpha
     for centre in range(first, first + count):
         targets, target_count = _targets_of(scratch, centre)
         start, stop = _set_centre_aside(scratch, batch, centre, origin)
+        most = contexts_in_a_step(batch.alpha, batch.repeats[uint64(centre)], target_count)
         while start < stop and not rule.stop[0]:
-            block = min(stop - start, CONTEXT_BLOCK)
+            block = min(stop - start, most)
             contexts, locks = _at(scratch.inputs, start), _at(scratch.locks, start)
             dot_products(variant, contexts, block, targets, target_count, scratch.dots, stride, hidden)
             _errors(variant, rule, scratch, centre, 0, block)
-            add_products(variant, contexts, block, locks, targets, target_count, errors, stride, 1)
-            add_products(variant, targets, target_count, None, hidden, block, errors, 1, stride)
+            looks_ahead = block > 1 and takes_targets_first(rule.lookahead, centre)
+            for is_targets_turn in (looks_ahead, not looks_ahead):
+                if is_targets_turn:
+                    add_products(variant, targets, target_count, None, hidden, block, errors, 1, stride)
+                else:
+                    add_products(variant, contexts, block, locks, targets, target_count, errors, stride, 1)
+            if looks_ahead:
+                _take_back_echoes(variant, scratch, start, block, target_count)
             loss += _settle(rule, scratch, centre, 0, block)
             start += block
         _set_centre_aside(scratch, batch, centre, origin)
     return loss
+
+
+@inlined
+def contexts_in_a_step(alpha: float, repeats: Any, targets: int) -> int:
+    """A context that repeats brings all its pairs again."""
+    further_load = overlap(
+        repeats * np.float32(targets) * (np.float32(1) + np.float32(REPEAT_MARGIN) * repeats)
+    )
+    return np.int64(min(np.float32(1) + (headroom(alpha) - np.float32(1)) / further_load, CONTEXT_BLOCK))
+
+
+@inlined
+def takes_targets_first(lookahead: float, centre: int) -> bool:
+    """One pair at a time, a context sees what half of the others did to the targets. Here it sees what
+    all of them did, at every other centre."""
+    return np.int64(lookahead / 2 * (centre + 1)) > np.int64(lookahead / 2 * centre)
+
+
+@inlined
+def _take_back_echoes(variant: Any, scratch: Scratch, start: int, block: int, targets: int) -> None:
+    """The updated targets also held each context's own change to them, which would inflate it."""
+    for row in range(block):
+        echo = np.float32(0)
+        for target in range(targets):
+            echo += scratch.errors[uint64(row), target] * scratch.errors[uint64(row), target]
+        scratch.numbers[1] = -echo * scratch.locks[uint64(start + row)]
+        spread(
+            variant, _at(scratch.inputs, start + row), 1, None, _at(scratch.numbers, 1), scratch.hidden[row]
+        )
 
 
 def _cbow_group(
@@ -41,8 +82,12 @@ def _cbow_group(
     hidden, errors, numbers = scratch.hidden, scratch.errors, scratch.numbers
     for row in range(count):
         start, contexts, own = _window(batch, first + row, origin)
-        numbers[uint64(2 + row)] = np.float32(1) / np.float32(max(contexts, 1))
-        scale = _at(numbers, 2 + row if rule.cbow_mean else 1)
+        numbers[uint64(1 + row)] = np.float32(1) / np.float32(max(contexts, 1))
+        load = window_load(
+            count, contexts, batch.repeats[uint64(first + row)], _targets_of(scratch, first + row)[1]
+        )
+        scratch.rates[row] = safe_rate(batch.alpha, load)
+        scale = _at(numbers, 1 + row if rule.cbow_mean else 0)
         weighted_sum(variant, hidden[row], _at(scratch.inputs, start), contexts, own, None, scale)
     for row in range(count):
         targets, target_count = _targets_of(scratch, first + row)
@@ -53,7 +98,7 @@ def _cbow_group(
         _errors(variant, rule, scratch, first + row, row, 1)
     for row in range(count):
         targets, target_count = _targets_of(scratch, first + row)
-        scale = _at(numbers, 1 if rule.cbow_mean else 2 + row)
+        scale = _at(numbers, 0 if rule.cbow_mean else 1 + row)
         weighted_sum(variant, hidden[uint64(GROUP + row)], targets, target_count, None, errors[row], scale)
     loss = 0.0
     for row in range(count):
@@ -68,6 +113,13 @@ def _cbow_group(
 
 # Trains a few centres. The scratch's inputs start at `origin`. Only the variant's function is compiled.
 train_group = chosen_by_type(lambda variant, *_: _skip_gram_group if variant.skip_gram else _cbow_group)
+
+
+@inlined
+def window_load(windows: int, contexts: int, repeats: Any, targets: int) -> Any:
+    """On a CBOW context's row, which takes the error of each of the step's windows each time it is there."""
+    times = np.float32(windows) * (np.float32(1) + np.float32(max(contexts - 1, 0)) * repeats)
+    return np.float32(1) + (times - np.float32(1)) * np.float32(targets) * overlap(repeats)
 
 
 @inlined
@@ -106,7 +158,9 @@ def _errors(variant: Any, rule: Rule, scratch: Scratch, centre: int, first_row: 
             scratch.offsets[target] = bias[0] - bias[1]
     dots, signs = scratch.dots[uint64(first_row)], scratch.signs[plan_of(scratch, centre)]
     errors, stride = scratch.errors[uint64(first_row)], scratch.errors.shape[1]
-    errors_of(variant, dots, rows, count, signs, scratch.offsets, scratch.numbers, errors, stride)
+    errors_of(
+        variant, dots, rows, count, signs, scratch.offsets, _at(scratch.rates, first_row), errors, stride
+    )
 
 
 @inlined
@@ -121,7 +175,7 @@ def _settle(rule: Rule, scratch: Scratch, centre: int, first_row: int, rows: int
     if not rule.compute_loss:
         return 0.0
     # A label's probability is 1 - |error| / alpha. Multiplying them saves nearly every logarithm.
-    loss, likelihood, scale = 0.0, 1.0, 1 / np.float64(scratch.numbers[0])
+    loss, likelihood, scale = 0.0, 1.0, 1 / np.float64(scratch.rates[uint64(first_row)])
     for row in range(first_row, first_row + rows):
         for target in range(count):
             likelihood *= 1 - scale * abs(scratch.errors[uint64(row), target])

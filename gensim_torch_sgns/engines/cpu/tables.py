@@ -10,7 +10,7 @@ import numpy as np
 from numba import uint64
 
 from ...jit import inlined, summing
-from ..replicas import KAPPA, merge_scale, saturation
+from ..overshoot import KAPPA, merge_scale, saturation
 
 LINE = 16  # floats in a cache line
 # The steepest curvature over the typical. At 12 a small vocabulary can oscillate.

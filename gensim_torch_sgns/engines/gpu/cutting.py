@@ -1,4 +1,4 @@
-"""Cuts a batch into tiles, on a feeder thread. A slot's RATE holds its hits until they are damped."""
+"""Cuts a batch into tiles, on a feeder thread. A slot's RATE holds its load until that becomes a rate."""
 
 from typing import NamedTuple
 
@@ -7,7 +7,7 @@ from numba import uint64
 
 from ...jit import compiled, inlined
 from ..contract import NO_TREE, Batch, Task, Tree, Weights
-from .damping import LEAST_NEGATIVES, MOST_SHARERS, damp
+from ..overshoot import overlap, safe_rate
 from .lanes import TILE, lanes_for, round_up
 from .tiles import CENTRES, RATE, ROW, WEIGHT, Tiles, Widths
 
@@ -23,10 +23,10 @@ class Rule(NamedTuple):
 
 
 class Scratch(NamedTuple):
-    hits: np.ndarray  # by row
+    loads: np.ndarray  # by row
     slot_of: np.ndarray  # by row and code: the slot that it last had, in this tile or an earlier one
-    target_hits: np.ndarray  # by centre: on each of its targets
-    context_hits: np.ndarray  # by centre: on each of its contexts
+    target_loads: np.ndarray  # by centre: on each of its targets
+    context_loads: np.ndarray  # by centre: on each of its contexts
 
 
 class Tile(NamedTuple):
@@ -34,7 +34,7 @@ class Tile(NamedTuple):
 
     rows: np.ndarray
     members: np.ndarray
-    hits: np.ndarray
+    loads: np.ndarray
     weights: np.ndarray
 
 
@@ -110,59 +110,67 @@ def _cut(
                 batch.starts[first:last],
                 batch.stops[first:last],
             )
-            _count_hits(centres, starts, stops, rule, scratch)
-            _place_contexts(tile, batch.words, first, starts, stops, scratch.context_hits)
+            _weigh_pairs(centres, batch.repeats[first:last], starts, stops, rule, scratch)
+            _place_contexts(tile, batch.words, first, starts, stops, scratch.context_loads)
             if rule.negative:
                 _place_outputs(tile, first_output, centres, batch.negatives[number], rule.negative, scratch)
             if len(rule.tree.offsets):
                 _place_nodes(tile, first_node, centres, rule.tree, scratch)
         for start, stop in (0, first_output), (first_output, first_node), (first_node, width):
-            damp(ints[step], reals[step], start, stop, scratch.hits, batch.alpha)
+            _damp(ints[step], reals[step], start, stop, scratch.loads, batch.alpha)
         if len(rule.locks) > 1 or rule.locks[0] != 1:
             _lock(ints[step], reals[step], first_output, rule.locks)
 
 
 @inlined
-def _count_hits(
-    centres: np.ndarray, starts: np.ndarray, stops: np.ndarray, rule: Rule, scratch: Scratch
+def _weigh_pairs(
+    centres: np.ndarray,
+    repeats: np.ndarray,
+    starts: np.ndarray,
+    stops: np.ndarray,
+    rule: Rule,
+    scratch: Scratch,
 ) -> None:
-    """In skip-gram each context meets each target. In CBOW the window meets it once, and shares the hit."""
-    offsets, context_hits = rule.tree.offsets, scratch.context_hits
-    for centre in range(len(centres)):
-        context_hits[centre] = 1 + max(rule.negative, LEAST_NEGATIVES) if rule.negative else 0
-    if len(offsets):
-        for centre, word in enumerate(centres):
-            context_hits[centre] += offsets[word + 1] - offsets[word]
-    for centre in range(len(centres)):
-        contexts = stops[centre] - starts[centre] - 1
-        scratch.target_hits[centre] = contexts if rule.skip_gram else min(contexts, 1)
-        context_hits[centre] /= np.float32(1 if rule.skip_gram else min(max(contexts, 1), MOST_SHARERS))
+    """In skip-gram each context meets each target. In CBOW a target meets the whole window once."""
+    offsets = rule.tree.offsets
+    for centre, word in enumerate(centres):
+        contexts, share = stops[centre] - starts[centre] - 1, overlap(repeats[centre])
+        targets = (
+            rule.negative + (rule.negative > 0) + (offsets[word + 1] - offsets[word] if len(offsets) else 0)
+        )
+        scratch.target_loads[centre] = share * np.float32(contexts if rule.skip_gram else min(contexts, 1))
+        scratch.context_loads[centre] = share * np.float32(targets)
 
 
 @inlined
 def _place_contexts(
-    tile: Tile, words: np.ndarray, first: int, starts: np.ndarray, stops: np.ndarray, context_hits: np.ndarray
+    tile: Tile,
+    words: np.ndarray,
+    first: int,
+    starts: np.ndarray,
+    stops: np.ndarray,
+    context_loads: np.ndarray,
 ) -> None:
     """A slot for each word from the first window's start to the last one's end."""
-    rows, members, hits, _ = tile
+    rows, members, loads, _ = tile
     origin, end = _span(starts, stops)
     # Windows are marked only where they open and close, and a running total fills them in.
     for centre in range(len(starts)):
         opens, closes = uint64(starts[centre] - origin), uint64(stops[centre] - origin)
         members[opens] ^= 1 << centre
-        hits[opens] += context_hits[centre]
+        loads[opens] += context_loads[centre]
         members[closes] ^= 1 << centre  # may be the first target's slot, which is cleared below
-        hits[closes] -= context_hits[centre]
+        loads[closes] -= context_loads[centre]
     inside, total = np.int32(0), np.float32(0)
     for slot, word in enumerate(words[origin:end]):
         inside ^= members[uint64(slot)]
-        total += hits[uint64(slot)]
-        rows[uint64(slot)], members[uint64(slot)], hits[uint64(slot)] = word, inside, total
-    members[end - origin] = hits[end - origin] = 0
+        total += loads[uint64(slot)]
+        rows[uint64(slot)], members[uint64(slot)], loads[uint64(slot)] = word, inside, total
+    members[end - origin] = loads[end - origin] = 0
     for centre in range(len(starts)):  # a centre is not its own context
         own = uint64(first - origin + centre)
         members[own] ^= 1 << centre
-        hits[own] -= context_hits[centre]
+        loads[own] -= context_loads[centre]
 
 
 @inlined
@@ -172,18 +180,17 @@ def _place_outputs(
     """A slot for each distinct centre, then one for each negative, with the centres that it is not."""
     free, everyone, total = start, 0, np.float32(0)
     for centre, word in enumerate(centres):
-        if scratch.target_hits[centre]:
+        if scratch.target_loads[centre]:
             free = _join(tile, start, free, word, 0, centre, scratch)
             everyone |= 1 << centre
-            total += scratch.target_hits[centre]
+            total += scratch.target_loads[centre]
     weight = np.float32(negative / len(negatives))
-    share = np.float32(max(negative, LEAST_NEGATIVES) / len(negatives))
     for number, word in enumerate(negatives):
         slot, twin = uint64(free + number), scratch.slot_of[uint64(2 * word)]
         is_centre = (start <= twin) & (twin < free) & (tile.rows[twin] == word)
         tile.rows[slot], tile.weights[slot] = word, -weight
         tile.members[slot] = everyone ^ tile.members[twin] * is_centre
-        tile.hits[slot] = (total - tile.hits[twin] * is_centre) * share
+        tile.loads[slot] = (total - tile.loads[twin] * is_centre) * weight
 
 
 @inlined
@@ -191,7 +198,7 @@ def _place_nodes(tile: Tile, start: int, centres: np.ndarray, tree: Tree, scratc
     """A slot for each edge of the tree that a centre's path takes."""
     free = start
     for centre, word in enumerate(centres):
-        if scratch.target_hits[centre]:
+        if scratch.target_loads[centre]:
             for at in range(uint64(tree.offsets[word]), uint64(tree.offsets[word + 1])):
                 free = _join(tile, start, free, tree.nodes[at], tree.codes[at], centre, scratch)
 
@@ -205,8 +212,28 @@ def _join(tile: Tile, start: int, free: int, row: int, code: int, centre: int, s
     slot = scratch.slot_of[key] = last if known else np.uint32(free)
     tile.rows[slot], tile.weights[slot] = row, weight
     tile.members[slot] |= 1 << centre
-    tile.hits[slot] += scratch.target_hits[centre]
+    tile.loads[slot] += scratch.target_loads[centre]
     return free + (not known)
+
+
+@inlined
+def _damp(
+    ints: np.ndarray, reals: np.ndarray, start: int, stop: int, loads: np.ndarray, alpha: float
+) -> None:
+    """Turn loads into rates, for one table's slots in every lane. `loads` is all zeros, before and after."""
+    slots = range(uint64(start), uint64(stop))
+    for lane in range(len(ints)):
+        for slot in slots:
+            loads[uint64(ints[lane, ROW, slot])] += reals[lane, RATE, slot]
+    for lane in range(len(ints)):
+        members, rates = ints[lane, CENTRES], reals[lane, RATE]
+        for slot in slots:
+            rates[slot] = loads[uint64(ints[lane, ROW, slot])]
+        for slot in slots:
+            rates[slot] = safe_rate(alpha, abs(rates[slot])) if members[slot] else np.float32(0)
+    for lane in range(len(ints)):
+        for slot in slots:
+            loads[uint64(ints[lane, ROW, slot])] = 0
 
 
 @inlined

@@ -5,7 +5,6 @@ All lanes take a step together, from one snapshot of the weights, and their upda
 """
 
 from ..contract import Layout, Task
-from .damping import LEAST_NEGATIVES
 from .tiles import Widths
 
 TILE = 32  # a set of a tile's centres is one 32-bit mask
@@ -30,7 +29,7 @@ def layout_for(task: Task) -> Layout:
 
 def lanes_for(task: Task, widths: Widths, size: int) -> int:
     """As many as leave the run enough steps. It needs more where each word takes more hits."""
-    for_negatives = (1 + max(task.negative, LEAST_NEGATIVES)) / (1 + LEAST_NEGATIVES)
+    for_negatives = max((1 + task.negative) / 6, 1)
     for_window = min(max(widths.contexts / USUAL_CONTEXTS, 1), 4)
     lanes = int(task.epoch_words * task.epochs / (MIN_STEPS * for_negatives * for_window * TILE))
     tile_floats = (widths.contexts + size) * (widths.outputs + widths.nodes + size)

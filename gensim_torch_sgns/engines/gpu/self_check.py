@@ -79,6 +79,7 @@ def _outcome(kind: type[TileEngine], task: Task, size: int, device: torch.device
             words=random.integers(WORDS, size=len(at), dtype=np.int32),
             starts=np.maximum(at - task.window, 0),
             stops=np.minimum(at + task.window + 1, len(at)),
+            repeats=np.zeros(len(at), np.float32),
             negatives=random.integers(WORDS, size=(len(at) // TILE, engine.layout.set_size), dtype=np.int32),
             alpha=0.01,
         )
