@@ -50,12 +50,12 @@ def scatter_outputs(model: Word2Vec, weights: Weights, tree: Tree | None) -> Non
     node_counts = tree and np.bincount(tree.nodes, counts.repeat(np.diff(tree.offsets)), len(counts))
     random = np.random.default_rng(None if model.seed is None else [model.seed, 1])
     for rows, uses in (weights.outputs, counts), (weights.nodes, node_counts):
-        if rows is not None and not rows.any():
+        if rows is not None and uses is not None and not rows.any():
             known = np.square(uses, dtype=float)
             reach = _LEAST_REACH + _MOST_REACH * brief * known / (known + _WELL_KNOWN**2)
             random.random(out=rows, dtype=np.float32)
             rows -= 0.5
-            rows *= np.float32(2 * brief / size**0.5 * reach)[:, None]
+            rows *= (2 * brief / size**0.5 * reach).astype(np.float32)[:, None]
 
 
 def starting_biases(model: Word2Vec) -> np.ndarray:

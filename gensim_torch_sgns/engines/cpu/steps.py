@@ -47,7 +47,7 @@ def _skip_gram_group(
 
 
 @inlined
-def contexts_in_a_step(alpha: float, repeats: Any, targets: int) -> int:
+def contexts_in_a_step(alpha: float, repeats: Any, targets: int) -> Any:
     """A context that repeats brings all its pairs again."""
     further_load = overlap(
         repeats * np.float32(targets) * (np.float32(1) + np.float32(REPEAT_MARGIN) * repeats)
@@ -56,7 +56,7 @@ def contexts_in_a_step(alpha: float, repeats: Any, targets: int) -> int:
 
 
 @inlined
-def takes_targets_first(lookahead: float, centre: int) -> bool:
+def takes_targets_first(lookahead: float, centre: int) -> Any:
     """One pair at a time, a context sees what half of the others did to the targets. Here it sees what
     all of them did, at every other centre."""
     return np.int64(lookahead / 2 * (centre + 1)) > np.int64(lookahead / 2 * centre)
