@@ -38,8 +38,7 @@ class Probe:
             )
             self._neighbours = batch.words.take(near, mode="clip")
             self._shares = inside / inside.sum(1, keepdims=True) if task.cbow_mean else inside * 1.0
-        sets = centres // (layout.stride * layout.reuse) * layout.stride + centres % layout.stride
-        self._targets = np.column_stack([self._words, batch.negatives[sets, : task.negative]])
+        self._targets = np.column_stack([self._words, batch.negatives[layout.sets(centres), : task.negative]])
         self._start = self._losses(weights)
 
     def growth(self, weights: Weights) -> float:

@@ -12,7 +12,7 @@ import numpy as np
 from .batches import make_batch
 from .corpus import Corpus
 from .distributed import Solo
-from .engines.contract import Batch, Layout
+from .engines.contract import Batch, Engine
 from .job import Job
 from .shuffling import Portion, portions
 
@@ -34,8 +34,8 @@ class Tally:
 
 
 class Epoch:
-    def __init__(self, model: Any, corpus: Corpus, job: Job, layout: Layout, number: int, team: Solo) -> None:
-        self._model, self._corpus, self._job, self._layout = model, corpus, job, layout
+    def __init__(self, model: Any, corpus: Corpus, job: Job, engine: Engine, number: int, team: Solo) -> None:
+        self._model, self._corpus, self._job, self._engine = model, corpus, job, engine
         self.number = number
         self.total_examples = model.unfinished_run["total_examples"]
         self.total_words = model.unfinished_run["total_words"]
@@ -52,7 +52,7 @@ class Epoch:
         expects_words = bool(self.total_examples or self.total_words)
         handed_out = Tally()
         with closing(self._corpus.read(block_shuffler, expects_words)) as chunks:
-            for portion in portions(chunks, self._layout.words, pool, self._random):
+            for portion in portions(chunks, self._engine.layout.words, pool, self._random):
                 if portion.words and not expects_words:
                     raise ValueError(
                         f"total_examples={self.total_examples} and total_words={self.total_words}, but the "
@@ -64,7 +64,11 @@ class Epoch:
                 if sample and portion.words:
                     sample(
                         make_batch(
-                            portion._replace(pieces=portion.pieces[:32]), self._job.odds, self._layout, 0, 0
+                            portion._replace(pieces=portion.pieces[:32]),
+                            self._job.odds,
+                            self._engine.layout,
+                            0,
+                            0,
                         )
                     )
                     sample = None
@@ -86,7 +90,7 @@ class Epoch:
         return pace * tally.raw_words / (self.total_words or 1)
 
     def _make(self, portion: Portion, alpha: float, seed: int, tally: Tally) -> Batch:
-        batch = make_batch(portion, self._job.odds, self._layout, alpha, seed)
+        batch = make_batch(portion, self._job.odds, self._engine.layout, alpha, seed)
         tally.effective_words = len(batch.words)
         if self._job.task.compute_loss:
             contexts = batch.stops - batch.starts - 1

@@ -38,6 +38,7 @@ def job_of(model: Any, epoch_words: int) -> Job:
         compute_loss=bool(model.compute_loss),
         workers=workers,
         deterministic=bool(model.deterministic) or workers == 1,
+        copies=3 if model.distributed else 1,  # the agreed weights, and a merge's
         lookahead=(1 - brevity(model)) ** 2 if model.sg else 0.0,
     )
     keep = model.wv.expandos.get("sample_int") if model.sample else ()

@@ -12,7 +12,7 @@ from .callbacks import Checkpoint, TensorBoard
 from .corpus import Corpus
 from .distributed import team_of
 from .divergence import FAR_ABOVE, HOPELESS, Probe, are_finite
-from .engines.contract import Batch, Engine
+from .engines.contract import Batch, DeviceError, Engine
 from .engines.selection import open_engine
 from .epoch import Epoch, Tally
 from .job import Job, job_of
@@ -87,16 +87,30 @@ class Training:
         if not model.train_count and not epochs.start:
             scatter_outputs(model, job.weights, job.task.tree)
         team.share_weights(job.weights)
+        noted = self._noted_state()
         try:
-            with closing(open_engine(job.task, job.weights, model.engine, model.device)) as own:
-                engine = team.replica(own, job.task)
+            with (
+                closing(open_engine(job.task, job.weights, model.engine, model.device)) as own,
+                team.replica(own, job.task) as engine,
+            ):
                 for number in epochs:
-                    self._train_epoch(
-                        engine, job, Epoch(model, self._corpus, job, engine.layout, number, team)
-                    )
+                    self._train_epoch(engine, job, Epoch(model, self._corpus, job, engine, number, team))
+        except DeviceError as error:
+            for owner, state in noted:
+                owner.update(state)
+            raise DeviceError(
+                f"{error}. The model is as it was after {epochs.start} of {model.epochs} epochs: "
+                "set its device to 'cpu', and resume() trains the rest"
+            ) from error.__cause__
         finally:
             model._clear_post_train()
         self._check_health(job, is_last=epochs.stop >= model.epochs)
+
+    def _noted_state(self) -> list[tuple[dict[str, Any], dict[str, Any]]]:
+        """What epochs change besides the weights, each with where to put it back."""
+        model = self._model
+        progress = {name: getattr(model, name) for name in ("running_training_loss", "epoch_losses")}
+        return [(vars(model), progress), (self._run, dict(self._run))]
 
     def _expected_words(self) -> int:
         model, run = self._model, self._run

@@ -1,6 +1,8 @@
 import inspect
 import json
 import os
+import platform
+import re
 import signal
 import subprocess
 import sys
@@ -298,3 +300,13 @@ def test_a_reader_that_leaves_ends_it_quietly(arguments, folder):
     os.close(writer)
     assert ended.stderr == b"" and ended.returncode in (0, 141)
     assert (folder / "m").exists() == ("-o" in arguments)
+
+
+def test_check_tests_and_times_the_cpu_engines(capsys, monkeypatch):
+    monkeypatch.setattr("gensim_torch_sgns.engines.survey._TIMED_SECONDS", 0.01)
+    monkeypatch.setattr("gensim_torch_sgns.engines.gpu.lanes.BATCH_SLOTS", 2**15)
+    assert main(["check"]) == 0
+    lines = capsys.readouterr().out
+    assert "auto picks" in lines and f"Python {platform.python_version()}" in lines
+    for engine in "numba", "torch":
+        assert re.search(rf"{engine} +cpu +agrees with the reference, [\d.]+M words/s", lines)

@@ -48,26 +48,24 @@ class _Parser(argparse.ArgumentParser):
 
 
 def _parser() -> argparse.ArgumentParser:
-    from . import compare, train  # here, so that Ctrl-C during their imports is caught too
+    from . import check, compare, train  # here, so that Ctrl-C during their imports is caught too
 
     parser = _Parser(prog=PROGRAM, description="Train word2vec models that gensim opens, quickly.")
     parser.add_argument("--version", action="version", version=f"{PROGRAM} {__version__}")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    for name, module in ("train", train), ("compare", compare):
+    for name, module in ("train", train), ("compare", compare), ("check", check):
         command = commands.add_parser(
-            name,
-            help=module.__doc__,
-            description=module.__doc__,
-            usage="%(prog)s [CORPUS] [options]",
-            allow_abbrev=False,
+            name, help=module.__doc__, description=module.__doc__, allow_abbrev=False
         )
-        command.add_argument(
-            "corpus",
-            nargs="?",
-            metavar="CORPUS",
-            help="UTF-8 text, a sentence a line: a file, compressed file, URL or folder "
-            "(default: a Wikipedia sample that gensim ships)",
-        )
+        if module is not check:
+            command.usage = "%(prog)s [CORPUS] [options]"
+            command.add_argument(
+                "corpus",
+                nargs="?",
+                metavar="CORPUS",
+                help="UTF-8 text, a sentence a line: a file, compressed file, URL or folder "
+                "(default: a Wikipedia sample that gensim ships)",
+            )
         command.add_argument("-v", "--verbose", action="store_true", help="show the log, and errors in full")
         module.add_arguments(command)
         command.set_defaults(run=module.run)

@@ -66,8 +66,8 @@ class Replica:
         return self._engine.tables()
 
     def close(self) -> None:
+        """Release the agreed weights. The engine is its opener's to close."""
         self._tables.clear()
-        self._engine.close()
 
     def _train_part(self, makers: Iterator[Callable[[], Batch]]) -> Generator[float, None, bool]:
         """Returns whether the share may hold more."""

@@ -1,7 +1,7 @@
 """What training asks of the other processes, when there are none."""
 
 from collections.abc import Hashable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any
 
 from ..engines.contract import Engine, Task, Weights
@@ -39,5 +39,5 @@ class Solo:
     def share_weights(self, weights: Weights) -> None:
         """Start every rank from rank 0's."""
 
-    def replica(self, engine: Engine, task: Task) -> Engine:
-        return engine
+    def replica(self, engine: Engine, task: Task) -> AbstractContextManager[Engine]:
+        return nullcontext(engine)

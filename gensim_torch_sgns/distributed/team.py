@@ -6,7 +6,7 @@ import traceback
 import warnings
 from collections import defaultdict
 from collections.abc import Hashable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, closing, contextmanager
 from typing import Any
 
 import torch
@@ -100,5 +100,5 @@ class Team(Solo):
             if array is not None and array is not weights.locks:
                 dist.broadcast(torch.from_numpy(array), 0, group())
 
-    def replica(self, engine: Engine, task: Task) -> Engine:
-        return Replica(engine, task)
+    def replica(self, engine: Engine, task: Task) -> AbstractContextManager[Engine]:
+        return closing(Replica(engine, task))

@@ -19,6 +19,10 @@ class Weights(NamedTuple):
     biases: np.ndarray | None = None  # (words,): added to the outputs' logits, with NCE
     nodes: np.ndarray | None = None  # (words, size): syn1, with hierarchical softmax
 
+    @property
+    def nbytes(self) -> int:
+        return sum(array.nbytes for array in self if array is not None)
+
 
 class Tree(NamedTuple):
     """Huffman paths. Word w's is `nodes[offsets[w]:offsets[w + 1]]`, from the root down."""
@@ -48,19 +52,24 @@ class Task(NamedTuple):
     # From 0 to 1: how much a skip-gram context should see of what the window's other contexts did to its
     # targets, as it would one pair at a time. That draws them together. Tile engines leave it out.
     lookahead: float = 0.0
+    copies: int = 1  # of the weights, that a device must have room for
 
 
 class Layout(NamedTuple):
     """How an engine wants its batches made.
 
-    One set of negatives serves `reuse` centres that lie `stride` apart: centre i takes set
-    `i // (stride * reuse) * stride + i % stride`. Each negative weighs `Task.negative / set_size`.
+    One set of negatives serves `reuse` centres that lie `stride` apart. Each negative weighs
+    `Task.negative / set_size`.
     """
 
     words: int  # raw words in a batch, roughly; subsampling leaves fewer, and any number may come
     set_size: int
     stride: int
     reuse: int
+
+    def sets(self, centres: np.ndarray) -> np.ndarray:
+        """Which set of negatives each centre takes."""
+        return centres // (self.stride * self.reuse) * self.stride + centres % self.stride
 
 
 class Batch(NamedTuple):
@@ -74,10 +83,21 @@ class Batch(NamedTuple):
     alpha: float
 
 
+class DeviceError(RuntimeError):
+    """A device failed, and took with it all that was learnt since its engine was opened."""
+
+
+def first_line(error: BaseException) -> str:
+    """torch and Triton follow theirs with pages of advice and code."""
+    return str(error).strip().partition("\n")[0][:300] or type(error).__name__
+
+
 class Engine(Protocol):
     """Made from a `Task` and `Weights`. It may train on copies until it is closed."""
 
-    layout: Layout
+    @property
+    def layout(self) -> Layout:
+        """A maker reads it when it is called: it changes if the CPU takes over from a GPU."""
 
     def train(self, makers: Iterable[Callable[[], Batch]]) -> Generator[float, None, None]:
         """Train on each maker's batch, yielding once per batch, in order.

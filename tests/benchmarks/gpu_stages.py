@@ -16,7 +16,7 @@ import triton
 from gensim_torch_sgns import Word2Vec
 from gensim_torch_sgns.comparison.scores import read_tasks, score
 from gensim_torch_sgns.engines.gpu import triton_engine
-from gensim_torch_sgns.engines.gpu.self_check import kernel_fault
+from gensim_torch_sgns.engines.gpu.choice import fault as fault_of
 from gensim_torch_sgns.engines.gpu.torch_engine import TorchEngine
 from gensim_torch_sgns.threads import usable_cores
 from tests.benchmarks.walks import micro_f1, random_walks
@@ -40,7 +40,9 @@ class Stages:
         """Skip-gram on the corpus ten times over."""
         name = "the CPU" if self.rehearsal else torch.cuda.get_device_name()
         print(f"{name}, {usable_cores()} cores, torch {torch.__version__}, Triton {triton.__version__}")
-        fault = kernel_fault(Case(compute_loss=False).task(), SIZE, torch.empty(0, device=self.device).device)
+        fault = fault_of(
+            "triton", Case(compute_loss=False).task(), SIZE, torch.empty(0, device=self.device).device
+        )
         print(f"engine='auto' finds that the kernel {fault or 'is right'}")
         self.failed |= bool(fault)
         corpus = self.folder / "tenfold.txt"

@@ -168,8 +168,7 @@ class Replay:
         return loads
 
     def negatives(self, centre):
-        _, _, stride, reuse = self.layout
-        return self.batch.negatives[centre // (stride * reuse) * stride + centre % stride]
+        return self.batch.negatives[self.layout.sets(centre)]
 
     def path(self, centre):
         word = self.batch.words[centre]

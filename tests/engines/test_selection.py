@@ -1,20 +1,21 @@
-"""Which engine is chosen, and what a wrong choice says. A GPU's presence is played by patches."""
+"""Where `auto` sends a job, and what a wrong choice says."""
 
+import ctypes
 import subprocess
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
-import torch
 
-from gensim_torch_sgns.engines import selection
-from gensim_torch_sgns.engines.gpu import choice, devices
-from gensim_torch_sgns.engines.selection import check_choice, open_engine
+from gensim_torch_sgns.engines import estimates
+from gensim_torch_sgns.engines.gpu import devices, driver, lanes
+from gensim_torch_sgns.engines.selection import check_choice
 
 from .backends import needs_no_gpu, needs_triton
 from .cases import Case
 
-LARGE = Case(epoch_words=10**9)
+T4, H100 = driver.Gpu("T4", 40, (7, 5)), driver.Gpu("H100", 132, (9, 0))
 
 
 @pytest.mark.parametrize(
@@ -51,10 +52,11 @@ def test_torch_is_not_imported_for_a_small_job_or_without_a_driver():
     script = """
 import sys
 from gensim_torch_sgns.engines import selection
+from gensim_torch_sgns.engines.gpu import driver
 from tests.engines.cases import Case
 
-for words, driver, device in (10**6, True, "auto"), (10**9, False, "auto"), (10**9, True, "cpu"):
-    selection._has_nvidia_driver = lambda: driver
+for words, gpus, device in (10**6, True, "auto"), (10**9, False, "auto"), (10**9, True, "cpu"):
+    driver.visible_gpus = lambda: (driver.Gpu("H100", 132, (9, 0)),) * gpus
     case = Case(epoch_words=words)
     selection.open_engine(case.task(), case.weights(), "auto", device).close()
 sys.exit("torch" in sys.modules)
@@ -62,72 +64,60 @@ sys.exit("torch" in sys.modules)
     assert subprocess.run([sys.executable, "-c", script], cwd=Path(__file__).parents[2]).returncode == 0
 
 
-@pytest.fixture
-def gpus(monkeypatch):
-    """Four roomy GPUs, on which engines give their name and device, and train nothing."""
-    monkeypatch.setattr(selection, "_has_nvidia_driver", lambda: True)
-    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
-    monkeypatch.setattr(torch.cuda, "device_count", lambda: 4)
-    monkeypatch.setattr(torch.cuda, "current_device", lambda: 0)
-    monkeypatch.setattr(devices, "_try_out", lambda device: None)
-    monkeypatch.setattr(choice, "free_bytes", lambda device: 10**10)
-    monkeypatch.setattr(choice, "kernel_fault", lambda *_: None)
-    monkeypatch.setattr(choice, "TorchEngine", lambda task, weights, device: f"torch {device}")
-    monkeypatch.setattr("gensim_torch_sgns.engines.cpu.NumbaEngine", lambda *_: "numba")
-    kernel = pytest.importorskip("gensim_torch_sgns.engines.gpu.triton_engine")
-    monkeypatch.setattr(kernel, "TritonEngine", lambda task, weights, device: f"triton {device}")
-    monkeypatch.delenv("LOCAL_RANK", raising=False)
-    return monkeypatch
-
-
-def chosen(case=LARGE, engine="auto", device="auto"):
-    return open_engine(case.task(), case.weights(), engine, device)
-
-
-def test_auto_takes_the_kernel_where_it_gains(gpus):
-    assert chosen() == "triton cuda:0"
-    assert chosen(Case()) == "numba"
-    assert chosen(Case(), device=torch.device("cuda", 2)) == "triton cuda:2"
-    assert chosen(device="cpu") == chosen(device="cpu:0") == "numba"
-    assert chosen(Case(), engine="torch") == "torch cuda:0"
-    assert chosen(Case(size=1025), device="cuda") == "torch cuda:0"
-
-
-def test_each_rank_takes_its_own_gpu(gpus):
-    gpus.setenv("LOCAL_RANK", "3")
-    assert chosen() == chosen(device="cuda") == "triton cuda:3"
-    assert chosen(device="cuda:1") == "triton cuda:1"
-
-
-def test_a_deterministic_run_avoids_the_racing_kernel(gpus):
-    assert chosen(Case(deterministic=True), device="cuda") == "torch cuda:0"
-    with pytest.raises(ValueError, match="racing order"):
-        check_choice("triton", "cuda", deterministic=True)
+def test_a_deterministic_run_needs_ordered_sums(monkeypatch):
+    monkeypatch.setattr(devices, "try_out", lambda device: None)
     with pytest.raises(ValueError, match="ordered sums"):
         check_choice("torch", "mps", deterministic=True)
 
 
-def test_a_faulty_kernel_is_logged_and_passed_over(gpus, caplog):
-    gpus.setattr(choice, "kernel_fault", lambda *_: "failed: no C compiler")
-    assert chosen() == "torch cuda:0"
-    assert "no C compiler" in caplog.text
+@pytest.fixture
+def takes_gpu(monkeypatch):
+    def weigh(gpu, cores, words, **changes):
+        monkeypatch.setattr(driver, "visible_gpus", lambda: (gpu,))
+        monkeypatch.setattr(estimates, "usable_cores", lambda: cores)
+        monkeypatch.setattr(estimates, "vector_lanes", lambda: 8)
+        task = Case(epoch_words=int(words)).task()._replace(**{"workers": 3} | changes)
+        return estimates.weigh_up(task, Case().weights()).takes_gpu
+
+    return weigh
 
 
-def test_a_model_too_large_for_the_gpu(gpus, caplog):
-    gpus.setattr(choice, "free_bytes", lambda device: choice.WORKING_BYTES + 100)
-    assert chosen() == "numba"
-    assert chosen(engine="torch") == "torch cpu"
-    assert "training on the CPU, as the model needs" in caplog.text
-    with pytest.raises(MemoryError, match=r"cuda:0 has 0\.5 GB free"):
-        chosen(device="cuda")
+def test_the_choice_follows_the_gpu_and_the_cores(takes_gpu):
+    assert not takes_gpu(T4, 2, 3e7) and takes_gpu(T4, 2, 1e8)
+    assert not takes_gpu(T4, 32, 1e10, workers=32) and takes_gpu(H100, 32, 1e10, workers=16)
 
 
-def test_a_gpu_that_does_not_work(gpus, caplog):
-    def fail(device):
-        raise RuntimeError("no kernel image is available\nand more")
+def test_a_deterministic_run_takes_a_gpu_only_where_it_gains_whatever_the_cores(takes_gpu):
+    for cores in 1, 64:
+        assert not takes_gpu(T4, cores, 1e10, deterministic=True)
+        assert takes_gpu(H100, cores, 1e10, deterministic=True)
 
-    gpus.setattr(devices, "_try_out", fail)
-    assert chosen() == "numba"
-    assert "no kernel image" in caplog.text
-    with pytest.raises(RuntimeError, match=r"not available: no kernel image is available$"):
-        chosen(device="cuda")
+
+def test_a_fast_gpu_gets_more_feeders_than_workers(monkeypatch):
+    monkeypatch.setattr(estimates, "usable_cores", lambda: 32)
+    task, weights = Case().task()._replace(workers=3), Case().weights()
+    assert estimates.feeders(task, weights, T4) == 2 and estimates.feeders(task, weights, H100) >= 4
+    monkeypatch.setenv("LOCAL_WORLD_SIZE", "16")
+    assert estimates.feeders(task, weights, H100) == 2
+
+
+@pytest.mark.parametrize("size", [100, 512, 1024])
+def test_long_vectors_get_all_lanes(size):
+    task = Case(epoch_words=10**9).task()
+    assert lanes.lanes_for(task, lanes.typical_widths(task), size) == lanes.MAX_LANES
+
+
+@pytest.mark.parametrize(("status", "gpus"), [(0, (T4, T4)), (100, ())])
+def test_the_drivers_answers_are_read(monkeypatch, status, gpus):
+    def put(pointer, value):
+        pointer.contents.value = value
+
+    library = SimpleNamespace(
+        cuInit=lambda flags: status,
+        cuDeviceGetCount=lambda count: put(count, 2),
+        cuDeviceGet=put,
+        cuDeviceGetName=lambda name, length, device: setattr(name, "value", b"T4"),
+        cuDeviceGetAttribute=lambda value, number, device: put(value, {16: 40, 75: 7, 76: 5}[number]),
+    )
+    monkeypatch.setattr(ctypes, "CDLL", lambda name: library)
+    assert driver.visible_gpus.__wrapped__() == gpus

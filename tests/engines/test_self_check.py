@@ -1,57 +1,61 @@
-"""The trial that `engine="auto"` gives the kernel."""
+"""The trial that an engine gets on a device before it trains there."""
 
-import numpy as np
+from functools import partial
+
 import pytest
 
-from gensim_torch_sgns.engines.gpu import self_check
-from gensim_torch_sgns.engines.gpu.devices import find_device
+from gensim_torch_sgns.engines import self_check
+from gensim_torch_sgns.engines.gpu.choice import open_unchecked
+from gensim_torch_sgns.engines.gpu.cutting import measure
+from gensim_torch_sgns.engines.gpu.lanes import layout_for
+from gensim_torch_sgns.engines.selection import open_engine
 
-from .backends import TRITON, needs_no_gpu, on
+from .backends import ALL, TRITON, needs_no_gpu, on
 from .cases import Case
 
-pytest.importorskip("triton")
+kernel = pytest.importorskip("gensim_torch_sgns.engines.gpu.triton_engine")
+CASES = [Case(), Case(skip_gram=False, size=130, hs=True, nce=True), Case(size=7, hs=True, negative=0)]
 
 
-def fault(case, device):
-    self_check._fault.cache_clear()
-    try:
-        return self_check.kernel_fault(case.task(), case.size, find_device(device))
-    finally:
-        self_check._fault.cache_clear()
+def fault(case, engine, device):
+    on_cpu = partial(open_engine, engine=engine, device=device)
+    opener = on_cpu if engine == "numba" else partial(open_unchecked, engine, device)
+    return self_check.disagreement(opener, case.task(), case.size)
 
 
-@pytest.mark.parametrize("case", [Case(), Case(skip_gram=False, size=130, hs=True, nce=True)], ids=str)
-@on(TRITON)
-def test_the_kernel_passes(case, engine, device):
-    assert fault(case, device) is None
+@pytest.mark.parametrize("case", CASES, ids=str)
+@on(ALL)
+def test_each_engine_passes(case, engine, device):
+    assert fault(case, engine, device) is None
+
+
+@pytest.mark.parametrize("case", CASES, ids=str)
+def test_it_has_several_lanes_steps_and_blocks(case):
+    task = self_check.trial_task(case.task())
+    steps, lanes, widths = measure(self_check.trial_batch(layout_for(task)), task, case.size)
+    assert min(steps, lanes) > 1 and min(widths.contexts, widths.outputs + widths.nodes) > kernel.BLOCK.value
 
 
 @needs_no_gpu
 @pytest.mark.parametrize("size", [1, 128])
 def test_the_rounding_of_tensor_cores_passes(size, monkeypatch):
     def coarse_product(builder, a, b, total, *_):
-        a, b = ((factor.data.view(np.int32) & -(2**13)).view(np.float32) for factor in (a, b))
+        a, b = ((factor.data.view("i4") & -(2**13)).view("f4") for factor in (a, b))
         return type(total)(a @ b + total.data, total.dtype.scalar)
 
     monkeypatch.setattr("triton.runtime.interpreter.InterpreterBuilder.create_dot", coarse_product)
-    assert fault(Case(size=size), "cpu") is None
-    monkeypatch.setattr(self_check, "TOLERANCE", 1e-5)
-    assert "disagrees" in fault(Case(size=size), "cpu")
+    assert fault(Case(size=size), "triton", "cpu") is None
 
 
+@pytest.mark.parametrize(
+    "kept",
+    [lambda slots: slots[:-1], lambda slots: slots[:, :1].contiguous()],
+    ids=["a step", "lanes"],
+)
 @on(TRITON)
-def test_a_kernel_that_skips_a_tile_fails(engine, device, monkeypatch):
-    from gensim_torch_sgns.engines.gpu.triton_engine import TritonEngine
-
-    apply = TritonEngine.apply
-    monkeypatch.setattr(TritonEngine, "apply", lambda self, slots, *rest: apply(self, slots[:-1], *rest))
-    assert fault(Case(), device) == "disagrees with it on the inputs"
-
-
-@on(TRITON)
-def test_a_kernel_that_cannot_be_built_fails(engine, device, monkeypatch):
-    def fail(*_):
-        raise RuntimeError("no C compiler")
-
-    monkeypatch.setattr("gensim_torch_sgns.engines.gpu.triton_engine.TritonEngine.apply", fail)
-    assert fault(Case(), device) == "failed: RuntimeError: no C compiler"
+def test_a_kernel_that_skips_work_fails(engine, device, kept, monkeypatch):
+    apply = kernel.TritonEngine.apply
+    monkeypatch.setattr(
+        kernel.TritonEngine, "apply", lambda self, slots, *rest: apply(self, kept(slots), *rest)
+    )
+    assert fault(Case(), engine, device) == "disagrees with the reference on the inputs"

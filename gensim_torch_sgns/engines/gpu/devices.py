@@ -1,9 +1,15 @@
 """From the user's `device` to a torch device that is there."""
 
 import os
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
 import torch
+
+from ..contract import first_line
+from .driver import Gpu
+
+_MATCHING_TORCH = "pip install uv && uv pip install --reinstall --torch-backend auto torch"
 
 
 def find_device(name: Any) -> torch.device:
@@ -18,11 +24,20 @@ def find_device(name: Any) -> torch.device:
     try:
         if device.type == "cuda":
             device = _cuda_device(device.index)
-        _try_out(device)
+        try_out(device)
     except Exception as error:  # each kind of device fails in its own way
-        reason = str(error).partition("\n")[0]
-        raise RuntimeError(f"device={name!r} is not available: {reason}") from error
+        raise RuntimeError(f"device={name!r} is not available: {first_line(error)}") from error
     return device
+
+
+def made_current(device: torch.device) -> AbstractContextManager[Any]:
+    """Streams, pinned memory, Triton and the allocator use the thread's current GPU, which starts as 0."""
+    return torch.cuda.device(device) if device.type == "cuda" else nullcontext()
+
+
+def describe(device: torch.device) -> Gpu:
+    facts = torch.cuda.get_device_properties(device)
+    return Gpu(facts.name, facts.multi_processor_count, (facts.major, facts.minor))
 
 
 def free_bytes(device: torch.device) -> int:
@@ -33,7 +48,11 @@ def free_bytes(device: torch.device) -> int:
 
 def _cuda_device(index: int | None) -> torch.device:
     if not torch.cuda.is_available():
-        raise RuntimeError(f"torch {torch.__version__} finds no CUDA GPU")
+        built = f"is for CUDA {torch.version.cuda}" if torch.version.cuda else "is for CPUs only"
+        raise RuntimeError(
+            f"torch {torch.__version__} {built}, and finds no CUDA GPU. "
+            f"To get one that suits the driver: {_MATCHING_TORCH}"
+        )
     count = torch.cuda.device_count()
     if index is None:
         rank = os.environ.get("LOCAL_RANK")
@@ -43,5 +62,5 @@ def _cuda_device(index: int | None) -> torch.device:
     return torch.device("cuda", index)
 
 
-def _try_out(device: torch.device) -> None:
+def try_out(device: torch.device) -> None:
     torch.ones(1, device=device).item()

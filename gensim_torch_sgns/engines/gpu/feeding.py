@@ -8,13 +8,14 @@ from functools import cache
 import torch
 from torch import Tensor
 
-from ...threads import ordered_map
+from ...threads import ordered_map, usable_cores
 from ..contract import Batch, Task, Weights
+from ..estimates import feeders
 from .cutting import cut, measure
+from .devices import describe, made_current
 from .tiles import Widths
 
 QUEUED_BATCHES = 4  # on the device; more would only cost memory and delay an interrupt
-MAX_FEEDERS = 12  # each keeps two batches of pinned memory
 
 Feed = Generator[tuple[Tensor, Widths], None, None]
 
@@ -27,11 +28,13 @@ def feed(makers: Iterable[Callable[[], Batch]], task: Task, weights: Weights, de
         batch = maker()
         tiles = measure(batch, task, weights.inputs.shape[1])
         # torch keeps pinned buffers for reuse, and holds one back until its copy has finished.
-        slots = torch.empty(tiles.shape, dtype=torch.int32, device="cpu", pin_memory=cuda)
+        with made_current(device):
+            slots = torch.empty(tiles.shape, dtype=torch.int32, device="cpu", pin_memory=cuda)
         cut(batch, task, weights, tiles.widths, slots.numpy())
         return slots, tiles.widths
 
-    with closing(ordered_map(prepare, makers, min(task.workers, MAX_FEEDERS))) as prepared:
+    threads = feeders(task, weights, describe(device)) if cuda else min(task.workers, usable_cores())
+    with closing(ordered_map(prepare, makers, threads)) as prepared:
         if cuda:
             yield from _copy_aside(prepared, device)
         else:
@@ -42,7 +45,7 @@ def _copy_aside(prepared: Feed, device: torch.device) -> Feed:
     copying, working = _copy_stream(device), torch.cuda.current_stream(device)
     queued: deque[torch.cuda.Event] = deque()
     for pinned, widths in prepared:
-        with torch.cuda.stream(copying):
+        with made_current(device), torch.cuda.stream(copying):
             slots = pinned.to(device, non_blocking=True)
         working.wait_stream(copying)
         slots.record_stream(working)  # or a later copy could take this memory while it is being read

@@ -27,18 +27,15 @@ class Graphs:
         self._pool = torch.cuda.graph_pool_handle()
 
     def run(self, shape: Hashable, step: Step, batch: Tensor, losses: Tensor) -> None:
-        """Queue `step(slots, losses)` for each step's slots in `batch`."""
-        with torch.cuda.device(batch.device):
-            if shape not in self._by_shape:
-                self._by_shape[shape] = self._capture(
-                    step, torch.zeros_like(batch[0]), torch.zeros_like(losses)
-                )
-            captured = self._by_shape[shape]
-            captured.losses.zero_()
-            for slots in batch:
-                captured.slots.copy_(slots)
-                captured.graph.replay()
-            losses += captured.losses
+        """Queue `step(slots, losses)` for each step's slots in `batch`, which is on the current GPU."""
+        if shape not in self._by_shape:
+            self._by_shape[shape] = self._capture(step, torch.zeros_like(batch[0]), torch.zeros_like(losses))
+        captured = self._by_shape[shape]
+        captured.losses.zero_()
+        for slots in batch:
+            captured.slots.copy_(slots)
+            captured.graph.replay()
+        losses += captured.losses
 
     def _capture(self, step: Step, slots: Tensor, losses: Tensor) -> Captured:
         graph = torch.cuda.CUDAGraph()

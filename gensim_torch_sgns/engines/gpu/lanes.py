@@ -5,9 +5,8 @@ All lanes take a step together, from one snapshot of the weights, and their upda
 """
 
 from ..contract import Layout, Task
-from .tiles import Widths
+from .tiles import TILE, Widths
 
-TILE = 32  # a set of a tile's centres is one 32-bit mask
 MAX_LANES = 256  # two programs for each of an H100's 132 multiprocessors, nearly
 MIN_STEPS = 4000  # in a run, before subsampling: a damped row moves by steps, not by words
 USUAL_CONTEXTS = TILE + 2 * 5  # in a tile at gensim's default window, for which MIN_STEPS was chosen
@@ -18,13 +17,17 @@ BATCH_SLOTS = 2**21  # 32 MiB of tiles: milliseconds of a GPU's work, which hide
 STEP_FLOATS = 2**26  # bounds a step's hidden vectors and logits, whatever the window
 
 
+def typical_widths(task: Task) -> Widths:
+    """On text."""
+    outputs = TILE + round_up(DRAWS_PER_NEGATIVE * task.negative, TILE)
+    return Widths(TILE + 2 * task.window, outputs, 12 * TILE if task.tree else 0)
+
+
 def layout_for(task: Task) -> Layout:
     """Batches as large as the learning rate's decay and memory allow, with a set of negatives a tile."""
-    set_size = round_up(DRAWS_PER_NEGATIVE * task.negative, TILE)
-    node_slots = 12 * TILE if task.tree else 0  # typical of text
-    slots = TILE + 2 * task.window + TILE + set_size + node_slots
-    words = min(task.epoch_words * task.epochs // ALPHA_LEVELS, BATCH_SLOTS // slots * TILE)
-    return Layout(max(words, MIN_BATCH_WORDS), set_size, stride=1, reuse=TILE)
+    widths = typical_widths(task)
+    words = min(task.epoch_words * task.epochs // ALPHA_LEVELS, BATCH_SLOTS // sum(widths) * TILE)
+    return Layout(max(words, MIN_BATCH_WORDS), widths.outputs - TILE, stride=1, reuse=TILE)
 
 
 def lanes_for(task: Task, widths: Widths, size: int) -> int:
@@ -32,7 +35,7 @@ def lanes_for(task: Task, widths: Widths, size: int) -> int:
     for_negatives = max((1 + task.negative) / 6, 1)
     for_window = min(max(widths.contexts / USUAL_CONTEXTS, 1), 4)
     lanes = int(task.epoch_words * task.epochs / (MIN_STEPS * for_negatives * for_window * TILE))
-    tile_floats = (widths.contexts + size) * (widths.outputs + widths.nodes + size)
+    tile_floats = widths.contexts * (widths.outputs + widths.nodes) + sum(widths) * size  # logits and rows
     return max(1, min(lanes, MAX_LANES, STEP_FLOATS // tile_floats))
 
 

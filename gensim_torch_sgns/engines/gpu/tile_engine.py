@@ -1,15 +1,16 @@
 """What the torch and Triton engines share: weights on a device, and the loop over batches."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Generator, Iterable
-from contextlib import closing
+from collections.abc import Callable, Generator, Iterable, Iterator
+from contextlib import closing, contextmanager, suppress
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from ...nn import Embeddings
-from ..contract import Batch, Task, Weights
+from ..contract import Batch, DeviceError, Task, Weights, first_line
+from .devices import made_current
 from .feeding import feed
 from .lanes import layout_for
 from .tiles import Widths
@@ -21,6 +22,8 @@ class TileEngine(ABC):
     def __init__(self, task: Task, weights: Weights, device: torch.device) -> None:
         self.task, self.weights, self.device = task, weights, device
         self.layout = layout_for(task)
+        self._has_failed = False
+        self._corpus_error: Exception | None = None
         inputs = torch.from_numpy(weights.inputs).to(device)
         targets = map(self._upload, (weights.outputs, weights.biases, weights.nodes))
         self.model = Embeddings(inputs, *targets).requires_grad_(False)
@@ -34,28 +37,35 @@ class TileEngine(ABC):
         # Reading a loss would stall the device, so each batch yields late, and the last yields them all.
         totals: list[Tensor] = []
         batches = 0
-        with closing(feed(makers, self.task, self.weights, self.device)) as fed:
+        with (
+            self._watching_the_device(),
+            closing(feed(self._watching_the_corpus(makers), self.task, self.weights, self.device)) as fed,
+        ):
             for batches, (slots, widths) in enumerate(fed, 1):
                 losses = torch.zeros(slots.shape[1], dtype=torch.float32, device=self.device)
                 if len(slots):
-                    self.apply(slots, widths, losses)
+                    with made_current(self.device), torch.autocast(self.device.type, enabled=False):
+                        self.apply(slots, widths, losses)
                 if self.task.compute_loss:
                     totals.append(losses.sum())
                 if batches > 1:
                     yield 0.0
-        if batches:
-            yield sum(torch.stack(totals).tolist()) if totals else 0.0
+            if batches:
+                yield sum(torch.stack(totals).tolist()) if totals else 0.0
 
     def tables(self) -> dict[str, Tensor]:
         return {name: table.data for name, table in self.model.named_parameters()}
 
     def close(self) -> None:
         try:
-            if self.device.type != "cpu":
-                for name, table in self.model.named_parameters():
-                    torch.from_numpy(getattr(self.weights, name)).copy_(table)
+            if self.device.type != "cpu" and not self._has_failed:
+                with self._watching_the_device():  # all tables come back, or none
+                    fetched = {name: table.cpu().numpy() for name, table in self.tables().items()}
+                for name, array in fetched.items():
+                    getattr(self.weights, name)[:] = array
         finally:
-            self._release()
+            with suppress(RuntimeError):  # a broken context cannot even free memory
+                self._release()
 
     def _release(self) -> None:
         # Emptied in place, as a traceback may still refer to them.
@@ -63,7 +73,27 @@ class TileEngine(ABC):
             table.data = table.new_empty(0)
         self.log_noise = None
         if self.device.type == "cuda":
-            torch.cuda.empty_cache()
+            with made_current(self.device):
+                torch.cuda.empty_cache()
+
+    @contextmanager
+    def _watching_the_device(self) -> Iterator[None]:
+        try:
+            yield
+        except Exception as error:
+            if self.device.type == "cpu" or error is self._corpus_error:
+                raise
+            self._has_failed = True
+            raise DeviceError(f"{self.device} failed: {first_line(error)}") from error
+
+    def _watching_the_corpus[Item](self, makers: Iterable[Item]) -> Iterator[Item]:
+        """Its errors leave the device sound, and reach the caller as they are."""
+        try:
+            for maker in makers:  # noqa: UP028 (`yield from` would close them, and the CPU may need the rest)
+                yield maker
+        except Exception as error:
+            self._corpus_error = error
+            raise
 
     def _upload(self, array: np.ndarray | None) -> Tensor | None:
         return None if array is None else torch.from_numpy(array).to(self.device)

@@ -7,6 +7,8 @@ and a target form as many training pairs as their sets have centres in common.
 
 from typing import NamedTuple
 
+TILE = 32  # a set of a tile's centres is one 32-bit mask
+
 # A slot's fields. An unused slot has no centres and no rate.
 ROW = 0
 CENTRES = 1  # bit i stands for the tile's centre i
@@ -21,6 +23,10 @@ class Widths(NamedTuple):
     contexts: int
     outputs: int
     nodes: int
+
+    @property
+    def per_word(self) -> float:
+        return sum(self) / TILE
 
 
 class Tiles(NamedTuple):

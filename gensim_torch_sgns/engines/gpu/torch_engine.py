@@ -34,7 +34,7 @@ class TorchEngine(TileEngine):
 
     def _step(self, widths: Widths, tiles: Tensor, losses: Tensor) -> None:
         """Train on `tiles` (lanes, FIELDS, slots), all from one snapshot of the weights."""
-        model, task, sides = self.model, self.task, (widths.contexts, widths.outputs + widths.nodes)
+        model, task, sides = self.model, self.task, [widths.contexts, widths.outputs + widths.nodes]
         contexts, outputs, nodes = (rows.long() for rows in tiles[:, ROW].split(list(widths), 1))
         context_rates, target_rates = tiles.view(torch.float32)[:, RATE, :, None].split(sides, 1)
         weights = tiles.view(torch.float32)[:, None, WEIGHT, widths.contexts :]
@@ -63,12 +63,13 @@ class TorchEngine(TileEngine):
             context_changes = ((windows if task.cbow_mean else shares) * context_rates) @ (errors @ targets)
         if self._any_frozen:  # -0.0 is the one number whose addition changes no bit
             context_changes.masked_fill_(context_rates == 0, -0.0)
-        self._add(model.inputs, contexts, context_changes)
-        by_head = target_errors.split([rows.shape[1] for _, rows in heads], 1)
-        for (table, rows), head_errors in zip(heads, by_head, strict=True):
-            self._add(table, rows, head_errors @ hidden)
+        self._add(model.inputs, contexts, context_rates, context_changes)
+        sides = [rows.shape[1] for _, rows in heads]
+        by_head, rates = target_errors.split(sides, 1), target_rates.split(sides, 1)
+        for (table, rows), head_rates, head_errors in zip(heads, rates, by_head, strict=True):
+            self._add(table, rows, head_rates, head_errors @ hidden)
         if model.biases is not None:
-            self._add(model.biases, outputs, by_head[0].sum(2))
+            self._add(model.biases, outputs, rates[0], by_head[0].sum(2))
 
     def _score(
         self, logits: Tensor, outputs: Tensor, pairs: Tensor, weights: Tensor, losses: Tensor
@@ -90,9 +91,12 @@ class TorchEngine(TileEngine):
         bits = functional.embedding(masks.contiguous().view(torch.uint8).int(), self._byte_bits)
         return bits.view(*masks.shape, TILE)
 
-    def _add(self, table: Tensor, rows: Tensor, changes: Tensor) -> None:
+    def _add(self, table: Tensor, rows: Tensor, rates: Tensor, changes: Tensor) -> None:
         rows, changes = rows.flatten(), changes.flatten(0, 1)
-        if self.task.deterministic and table.is_cuda:
-            table.index_put_((rows,), changes, accumulate=True)  # sorts, where index_add_ races
+        if table.is_cuda and (self.task.deterministic or torch.are_deterministic_algorithms_enabled()):
+            # This sorts, where index_add_ races. It adds a row's changes one by one, so the unused slots,
+            # which all name row 0, take their zeros elsewhere.
+            elsewhere = torch.arange(len(rows), device=rows.device) % len(table)
+            table.index_put_((rows.where(rates.flatten() != 0, elsewhere),), changes, accumulate=True)
         else:
             table.index_add_(0, rows, changes)

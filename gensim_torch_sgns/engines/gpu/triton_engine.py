@@ -1,9 +1,7 @@
 """Launches the fused kernel, once a batch."""
 
-from contextlib import nullcontext
 from typing import Any
 
-import torch
 import triton
 from torch import Tensor
 
@@ -19,9 +17,7 @@ MAX_DEPTH = 64
 
 class TritonEngine(TileEngine):
     def apply(self, slots: Tensor, widths: Widths, losses: Tensor) -> None:
-        # Triton launches on the current device, wherever the tensors are.
-        with torch.cuda.device(self.device) if self.device.type == "cuda" else nullcontext():
-            train_lanes[(slots.shape[1],)](**self.arguments(slots, widths, losses))
+        train_lanes[(slots.shape[1],)](**self.arguments(slots, widths, losses))
 
     def arguments(self, slots: Tensor, widths: Widths, losses: Tensor) -> dict[str, Any]:
         model, task, (steps, lanes, _, width) = self.model, self.task, slots.shape
