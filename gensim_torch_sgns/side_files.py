@@ -13,8 +13,6 @@ from gensim.utils import SaveLoad
 
 from . import staging
 
-_SPARSE_PARTS = ("data", "indptr", "indices", "sparse")
-
 
 class Claim:
     """The side files that a save to `target` may replace or remove.
@@ -30,9 +28,11 @@ class Claim:
         with suppress(OSError, ValueError):
             listed = json.loads(self._list.read_text())
             self.files |= {Path(file) for file, stamp in listed if _stamp(Path(file)) == stamp}
-        for neighbour in {name for file in self.files for name in _possible_owners(file)} - named:
+        spellings = {spelling for file in self.files for spelling in (file, file.resolve())}
+        for neighbour in {name for file in spellings for name in _possible_owners(file)}:
             if neighbour.resolve() not in named:
-                self.files -= _referred_to_by(neighbour)
+                theirs = _referred_to_by(neighbour)
+                self.files = {file for file in self.files if not {file, file.resolve()} & theirs}
 
     def allows(self, file: Path) -> bool:
         return _in_real_folder(file) in self.files or not os.path.lexists(file)
@@ -67,12 +67,13 @@ def _referred_to_by(saved: Path) -> set[Path]:
 
 def _listed_in(part: "_Inert", saved: Path, prefix: str) -> Iterator[Path]:
     """As `SaveLoad._load_specials` finds them."""
-    _, side_name = SaveLoad._adapt_by_suffix(saved.name)
+    is_compressed, side_name = SaveLoad._adapt_by_suffix(saved.name)
     for name in part.state.get("__numpys", ()):
         yield saved.with_name(side_name(prefix, name))
     for name in part.state.get("__scipys", ()):
         yield saved.with_name(side_name(prefix, name))
-        yield from (saved.with_name(side_name(prefix, name, piece)) for piece in _SPARSE_PARTS)
+        pieces = ("sparse",) if is_compressed else ("data", "indptr", "indices")
+        yield from (saved.with_name(side_name(prefix, name, piece)) for piece in pieces)
     for name in part.state.get("__recursive_saveloads", ()):
         yield from _listed_in(part.state[name], saved, f"{prefix}.{name}")
 

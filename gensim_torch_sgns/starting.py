@@ -32,6 +32,8 @@ def brevity(model: Word2Vec) -> float:
     A brief run gains from a random start, and from steps that do not draw a window's words together.
     In a long one both let vectors fit noise, so it trains as gensim does.
     """
+    if "count" not in model.wv.expandos:
+        return 0.0
     some = slice(None, len(model.wv), 1 + len(model.wv) // 256)
     counts = model.wv.expandos["count"][some]
     kept = np.sort(counts * (model.wv.expandos["sample_int"][some] / 2**32) if model.sample else counts)
@@ -44,9 +46,11 @@ def scatter_outputs(model: Word2Vec, weights: Weights, tree: Tree | None) -> Non
     From gensim's zeros, directions open up one after another, and rare words miss the late ones. A
     frequent word's row opens them for all, and soon forgets its start; a rare word's would keep the noise.
     """
-    size, counts, brief = weights.inputs.shape[1], counts_of(model.wv), brevity(model)
-    if max(weights.inputs.max(), -weights.inputs.min()) > 1.001 / size:  # pretrained, so all are open
+    size, brief = weights.inputs.shape[1], brevity(model)
+    is_pretrained = max(weights.inputs.max(), -weights.inputs.min()) > 1.001 / size  # so all are open
+    if is_pretrained or not brief:
         return
+    counts = counts_of(model.wv)
     node_counts = tree and np.bincount(tree.nodes, counts.repeat(np.diff(tree.offsets)), len(counts))
     random = np.random.default_rng(None if model.seed is None else [model.seed, 1])
     for rows, uses in (weights.outputs, counts), (weights.nodes, node_counts):

@@ -24,23 +24,22 @@ def begin_run(model: Any, total_examples: int | None, total_words: int | None) -
     """The state of a run lives on the model, in builtin values, so any save between epochs can resume."""
     model.running_training_loss = 0.0
     model.epoch_losses = []
-    model.total_alpha += float(model.epochs * (model.alpha + model.min_alpha) / 2)
     model.unfinished_run = {
         "total_examples": total_examples,
         "total_words": total_words,
         "epochs_done": 0,
         "raw_words": 0,
         "effective_words": 0,
+        "is_first": not model.total_alpha,
     }
+    model.total_alpha += float(model.epochs * (model.alpha + model.min_alpha) / 2)
 
 
 class Training:
     """Finishes the model's `unfinished_run`."""
 
     def __init__(self, model: Any, corpus: Corpus, callbacks: Sequence[Any], report_delay: float) -> None:
-        self._model, self._corpus = model, corpus
-        # A checkpoint must hold what the other callbacks did to the model.
-        self._callbacks = sorted(callbacks, key=lambda callback: isinstance(callback, Checkpoint))
+        self._model, self._corpus, self._callbacks = model, corpus, callbacks
         self._run = model.unfinished_run
         self._report_delay = report_delay
         self._resumed_words = self._run["raw_words"]
@@ -84,7 +83,7 @@ class Training:
         team.agree_on_model(model)
         recorded_words = self._corpus.prepare(model.wv.key_to_index, len(model.wv))
         job = job_of(model, team.epoch_words(recorded_words, self._expected_words()))
-        if not model.train_count and not epochs.start:
+        if self._run.get("is_first") and not epochs.start:
             scatter_outputs(model, job.weights, job.task.tree)
         team.share_weights(job.weights)
         noted = self._noted_state()

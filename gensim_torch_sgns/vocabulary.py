@@ -43,5 +43,19 @@ def switched_off(model: Any, options: Iterable[str]) -> Iterator[None]:
         vars(model).update(values)
 
 
+@contextmanager
+def restored_on_error(model: Any) -> Iterator[None]:
+    """gensim changes the words as it goes through them, and a user's `trim_rule` may raise at any."""
+    vectors = model.wv
+    words = {name: getattr(vectors, name).copy() for name in ("index_to_key", "key_to_index", "expandos")}
+    before = (model, vars(model).copy()), (vectors, vars(vectors) | words)
+    try:
+        yield
+    except BaseException:
+        for owner, state in before:
+            vars(owner).update(state)
+        raise
+
+
 def counts_of(vectors: KeyedVectors) -> np.ndarray:
     return vectors.expandos["count"][: len(vectors)] if len(vectors) else np.zeros(0, np.int64)

@@ -23,7 +23,7 @@ from .parameters import check_parameters, worker_count
 from .progress import Bar
 from .starting import align_matrices, output_matrices, starting_biases
 from .training import Training, begin_run
-from .vocabulary import counts_of, switched_off, words_as_keys
+from .vocabulary import counts_of, restored_on_error, switched_off, words_as_keys
 
 Sentences = Iterable[Iterable[Hashable]]
 
@@ -178,11 +178,11 @@ class Word2Vec(gensim.Word2Vec):
     ) -> dict[str, Any]:
         """gensim's rules. An update keeps the Huffman tree that the old words were trained in."""
         old_words = len(self.wv) if update else 0
-        if len(self.wv) and not update and not dry_run:
-            self._forget_vocabulary()
         # Even in a dry run gensim would reorder the words, and leave their output vectors behind.
         skipped = ("hs", "sorted_vocab", "null_word") if dry_run else ("hs",) if old_words else ()
-        with words_as_keys(self), switched_off(self, skipped):
+        with restored_on_error(self), words_as_keys(self), switched_off(self, skipped):
+            if len(self.wv) and not update and not dry_run:
+                self._forget_vocabulary()
             report = super().prepare_vocab(update, keep_raw_vocab, trim_rule, min_count, sample, dry_run)
         if self.hs and old_words and not dry_run and not huffman.graft_tree(self.wv, old_words):
             self.create_binary_tree()

@@ -27,7 +27,14 @@ class Tap:
         yield from self.items
 
 
+class SizedTap(Tap):
+    def __len__(self):
+        return 1
+
+
 class FreshIterators:
+    columns = ("title", "body")  # as a user's reader of tables has
+
     def __iter__(self):
         return (map(str, sentence) for sentence in [[], *S])
 
@@ -62,7 +69,7 @@ def test_iterators_in_plain_data_train(container, sentence, options):
 
 
 @pytest.mark.parametrize("container", [Stream, list])
-@pytest.mark.parametrize("sentence", [iter, Tap])
+@pytest.mark.parametrize("sentence", [iter, Tap, SizedTap, lambda words: np.array(words, object).flat])
 @pytest.mark.parametrize("lazy", [1, len(S)])
 def test_sentences_that_run_dry_are_refused_until_they_are_cached(container, sentence, lazy):
     def corpus():
@@ -80,6 +87,11 @@ def test_used_up_iterators_are_found_among_fresh_ones():
     model.build_vocab(old)
     with pytest.raises(TypeError, match="sentence 1 is an iterator with no words left"):
         model.train([iter(S[0]), *old], total_examples=len(S), epochs=1)
+
+
+def test_with_cache_corpus_an_empty_iterator_is_an_empty_sentence():
+    model = Word2Vec([*S, iter(())], **QUICK, cache_corpus=True)
+    assert model.train([*map(iter, [[], *S])], total_examples=len(S), epochs=1)[1] == WORDS.total()
 
 
 def test_iterators_that_are_made_anew_train():

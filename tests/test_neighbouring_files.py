@@ -151,3 +151,13 @@ def test_callbacks_keep_what_their_folder_holds(tmp_path):
     after = contents(tmp_path)
     assert after.pop("projector_config.pbtxt").startswith(before.pop("projector_config.pbtxt"))
     assert before.items() < after.items()
+
+
+@pytest.mark.filterwarnings("ignore:.*not this model's")
+def test_a_side_file_that_links_to_another_models_is_not_written_through(tmp_path):
+    persistence.save(make(1), tmp_path / "m", **SIDE_FILES)
+    (tmp_path / "n").write_bytes((tmp_path / "m").read_bytes())
+    for array in "wv.vectors.npy", "syn1neg.npy":
+        (tmp_path / f"n.{array}").symlink_to(tmp_path / f"m.{array}")
+    persistence.save(make(2), tmp_path / "n", **SIDE_FILES)
+    assert (number_at(tmp_path / "m"), number_at(tmp_path / "n")) == (1, 2)

@@ -8,15 +8,14 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from gensim.models.callbacks import CallbackAny2Vec
+from gensim.models import KeyedVectors
 from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, rule
 
 from gensim_torch_sgns import Word2Vec
-from gensim_torch_sgns.callbacks import Checkpoint
 
-from .topics import CORPUS, SMALL, assert_same_weights, sentences, train, trained, untrained
+from .topics import CORPUS, SMALL, assert_same_weights, purity, sentences, train, trained, untrained
 
 CORPORA = st.builds(sentences, st.sampled_from(["a", "ab", "ba", "cd", "abcd"]), st.sampled_from([4, 30]))
 OPTIONS = [{}, {"hs": 1}, {"objective": "nce"}, {"null_word": 1}, {"sorted_vocab": 0}]
@@ -105,10 +104,30 @@ def test_an_argument_that_needs_a_corpus_warns_without_one(name, value, advice):
         Word2Vec(**{name: value})
 
 
-def test_a_checkpoint_holds_what_later_callbacks_did(tmp_path):
-    class Zeroing(CallbackAny2Vec):
-        def on_epoch_end(self, model):
-            model.wv.vectors[0] = 0
+@pytest.mark.parametrize("update", [False, True])
+def test_a_trim_rule_that_raises_leaves_the_model_as_it_was(update):
+    model = trained()
+    with pytest.raises(ZeroDivisionError):
+        model.build_vocab(
+            [["new", "bad"]], update=update, trim_rule=lambda word, *_: 1 // (word != "bad") - 1
+        )
+    assert_same_weights(model, trained())
+    assert "new" not in model.wv
 
-    train(untrained(), epochs=1, callbacks=[Checkpoint(tmp_path / "run"), Zeroing()])
-    assert not Word2Vec.load(tmp_path / "run").wv.vectors[0].any()
+
+def test_reset_from_starts_a_trained_model_anew():
+    used, new = trained(), Word2Vec(**SMALL)
+    for model in used, new:
+        model.reset_from(untrained())
+        train(model, [])
+    assert new.syn1neg.any()
+    assert_same_weights(used, new)
+
+
+@pytest.mark.parametrize("sg", [0, 1])
+def test_vectors_with_no_counts_train(sg):
+    model, bare = untrained(sg=sg), KeyedVectors(SMALL["vector_size"])
+    bare.add_vectors(model.wv.index_to_key, model.wv.vectors)
+    model.wv = bare
+    train(model)
+    assert purity(model.wv) == 1

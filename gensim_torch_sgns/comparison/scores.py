@@ -73,7 +73,7 @@ class WordPairs:
             try:
                 similarity = float(rating)
             except ValueError:
-                if not pairs and not rating[0].isdigit():  # a heading
+                if not pairs and not any(map(str.isdigit, rating)):  # a heading
                     continue
                 similarity = math.nan
             if not math.isfinite(similarity):

@@ -4,7 +4,7 @@ import bisect
 import time
 import warnings
 from collections import deque
-from collections.abc import Generator, Hashable, Iterable, Iterator, Mapping, Sized
+from collections.abc import Generator, Hashable, Iterable, Iterator, Mapping, Sequence, Sized
 from numbers import Number
 from typing import Any, NamedTuple
 
@@ -39,6 +39,7 @@ class _Group(NamedTuple):
 class Sentences(NamedTuple):
     iterable: Iterable[Any]
     share: Share | None = None
+    is_cached: bool = False  # then this is its one reading, and an empty iterator is an empty sentence
     may_be_used_up: bool = False  # then a sentence that is an empty iterator is an error
 
     def encode(self, lookup: Lookup, threads: int) -> Generator[Chunk, None, None]:
@@ -64,26 +65,27 @@ class Sentences(NamedTuple):
     def _groups(self) -> Iterator[_Group]:
         words: list[Any] = []
         first, bounds, warned = 0, [0], False
-        lazy_sentences = lazy_words = 0
+        lazy_sentences, lazy_words, is_strict = 0, 0, self.may_be_used_up and not self.is_cached
         for sentence in self.iterable:
             if type(sentence) is not list:
                 sentence = _tokens_of(sentence, first + len(bounds) - 1)
                 if isinstance(sentence, str | bytes) and not warned:
                     warned = True
                     _warn_of_string(type(sentence))
-                if not isinstance(sentence, Sized):
+                if not isinstance(sentence, Sequence):
+                    length = len(sentence) if isinstance(sentence, Sized) else None
                     sentence = list(sentence)
-                    lazy_sentences, lazy_words = lazy_sentences + 1, lazy_words + len(sentence)
-                    if self.may_be_used_up and not sentence:
-                        raise one_pass_error(
-                            f"sentence {first + len(bounds) - 1} is an iterator with no words left"
-                        )
+                    if length is None:
+                        lazy_sentences, lazy_words = lazy_sentences + 1, lazy_words + len(sentence)
+                    if not sentence and (length or (length is None and is_strict)):
+                        number = first + len(bounds) - 1
+                        raise one_pass_error(f"sentence {number} is an iterator with no words left")
             words.extend(sentence)
             bounds.append(len(words))
             if bounds[-1] >= _CHUNK_WORDS or len(bounds) > _CHUNK_SENTENCES:
                 yield _Group(first, words, bounds)
                 first, words, bounds = first + len(bounds) - 1, [], [0]
-        if lazy_sentences and not lazy_words:
+        if lazy_sentences and not lazy_words and not (self.is_cached and (first or words)):
             raise one_pass_error("its sentences are iterators that an earlier pass has used up")
         if len(bounds) > 1:
             yield _Group(first, words, bounds)

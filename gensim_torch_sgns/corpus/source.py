@@ -33,9 +33,7 @@ def check_source(iterable: Any, path: Any, passes: int) -> None:
             raise MissingCorpusError(
                 f"corpus_file must be a valid path to a file, but there is no file {name!r}"
             )
-    elif isinstance(iterable, Mapping) or hasattr(
-        iterable, "columns"
-    ):  # these iterate their names or columns
+    elif isinstance(iterable, Mapping) or _is_table(iterable):  # these iterate their names or columns
         raise TypeError(
             f"The corpus must be an iterable of lists of words, not a {type(iterable).__name__}. "
             "Pass the column that holds them, or a mapping's values()."
@@ -57,7 +55,7 @@ class Corpus:
     ) -> None:
         self._origin = iterable if path is None else os.fsdecode(path)
         self._files = files_of(iterable) if path is None else TextFiles([self._origin])
-        self._reader = (self._files or Sentences(iterable))._replace(share=share)
+        self._reader = (self._files or Sentences(iterable, is_cached=cache))._replace(share=share)
         self.share = share
         self.is_path = path is not None
         self._threads = threads
@@ -165,6 +163,11 @@ class Corpus:
         if self._files:
             return self._is_pipe
         return not isinstance(self._origin, Sized) or len(self._origin) > 0
+
+
+def _is_table(source: object) -> bool:
+    library = type(source).__module__.partition(".")[0]
+    return library in ("pandas", "pyarrow", "polars") and hasattr(source, "columns")
 
 
 def _is_spent_by_a_pass(source: object) -> bool:

@@ -7,6 +7,7 @@ import numpy as np
 import torch
 
 from gensim_torch_sgns.engines.contract import CUTOFF
+from gensim_torch_sgns.engines.cpu.pacing import _FEWEST_DRAWS
 from gensim_torch_sgns.engines.cpu.state import CONTEXT_BLOCK, group_for
 from gensim_torch_sgns.engines.cpu.steps import REPEAT_MARGIN
 from gensim_torch_sgns.engines.gpu.lanes import TILE
@@ -27,8 +28,9 @@ def headroom(batch):
     return max(1 / (STIFFNESS * batch.alpha), 1)
 
 
-def target_count(task, word):
-    return bool(task.negative) + task.negative + (np.diff(task.tree.offsets)[word] if task.tree else 0)
+def target_count(task, word, fewest_draws=0):
+    negatives = task.negative and 1 + max(task.negative, fewest_draws)
+    return negatives + (np.diff(task.tree.offsets)[word] if task.tree else 0)
 
 
 def examples(task, batch, centres):
@@ -52,7 +54,7 @@ def cpu_steps(task, batch, size):
     steps = []
     if task.skip_gram:
         for i, (word, repeats) in enumerate(zip(batch.words, batch.repeats, strict=True)):
-            again = repeats * target_count(task, word) * (1 + REPEAT_MARGIN * repeats)
+            again = repeats * target_count(task, word, _FEWEST_DRAWS) * (1 + REPEAT_MARGIN * repeats)
             further = (headroom(batch) - 1) / (LIKENESS + again)
             looks_ahead = (i + 1) * task.lookahead // 2 > i * task.lookahead // 2
             for run in runs(examples(task, batch, [i]), min(1 + int(further), CONTEXT_BLOCK)):
@@ -62,7 +64,12 @@ def cpu_steps(task, batch, size):
         loads = []
         for i, window in (windows := examples(task, batch, run)):
             times = len(run) * (1 + (len(window) - 1) * batch.repeats[i])
-            loads.append(1 + (times - 1) * target_count(task, batch.words[i]) * (LIKENESS + batch.repeats[i]))
+            loads.append(
+                1
+                + (times - 1)
+                * target_count(task, batch.words[i], _FEWEST_DRAWS)
+                * (LIKENESS + batch.repeats[i])
+            )
         steps.append(Step(windows, loads=loads))
     return steps
 

@@ -44,6 +44,7 @@ class NumbaEngine:
             task.window,
             task.lookahead,
             self.layout,
+            task.negative / max(self.layout.set_size, 1),
             task.tree or NO_TREE,
             weights.locks,
             stop=np.zeros(1, np.bool_),

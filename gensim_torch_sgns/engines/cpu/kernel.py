@@ -85,7 +85,7 @@ def _plan(
         targets[0], signs[0] = address(outputs, word), 1
         prefetch_row(variant, targets[0])
         for at in range(len(negatives)):
-            signs[at + 1] = -np.int32(negatives[at] != word)
+            signs[at + 1] = np.float32(-rule.negative_weight) * (negatives[at] != word)
     if len(rule.tree.offsets):
         root = rule.tree.offsets[uint64(word)]
         for at in range(root, rule.tree.offsets[uint64(word + 1)]):

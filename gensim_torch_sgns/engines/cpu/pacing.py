@@ -9,6 +9,7 @@ from ..contract import Layout, Task
 # A set of negatives serves a few centres, far enough apart to share no context and near enough
 # to find its rows in the cache. The stride is a power of two.
 _STRIDE, _REUSE = 8, 8
+_FEWEST_DRAWS = 5  # in a set. One or two that so many pairs share are too noisy, so five each weigh less
 _SMALLEST_BATCH, _LARGEST_BATCH = 10_000, 1 << 17  # the smallest is gensim's, so small runs get its rates
 _RATE_STEPS = 200  # a batch has one learning rate
 _MOST_NEGATIVES = 1 << 21  # in a batch
@@ -48,7 +49,7 @@ def pace(task: Task, size: int, rows: int) -> Pace:
         task.epoch_words <= _SMALLEST_BATCH and task.epoch_words * task.window * targets * size < _MOMENT
     )
     return Pace(
-        Layout(words, task.negative, _STRIDE, _REUSE),
+        Layout(words, task.negative and max(task.negative, _FEWEST_DRAWS), _STRIDE, _REUSE),
         replicas,
         0 if is_brief else min(replicas, usable_cores()),
         round_centres,

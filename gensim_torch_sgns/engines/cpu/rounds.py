@@ -36,14 +36,14 @@ def count_round(rule: Rule, tables: Tables, batch: Batch, first: int, last: int)
     for table in tables:
         release(table)
     stride, reuse, set_size = rule.layout.stride, rule.layout.reuse, rule.layout.set_size
-    pairs = targets = 0
+    pairs, targets, hits_per_draw = 0, 0, round(reuse * rule.negative_weight)
     for centre in range(first, last):
         word = batch.words[uint64(centre)]
         pairs += batch.stops[uint64(centre)] - batch.starts[uint64(centre)] - 1
         count_hits(inputs, word, 1)
         if set_size:
             count_hits(outputs, word, 1)
-            targets += 1 + set_size
+            targets += 1 + round(set_size * rule.negative_weight)
     if len(rule.tree.offsets):
         for word in inputs.touched[: inputs.fill[0]]:
             hits = -inputs.slots[word]
@@ -52,7 +52,7 @@ def count_round(rule: Rule, tables: Tables, batch: Batch, first: int, last: int)
                 targets += hits
     for noise in range(first // reuse, min(-(-last // (stride * reuse)) * stride, len(batch.negatives))):
         for negative in batch.negatives[noise]:
-            count_hits(outputs, negative, reuse)
+            count_hits(outputs, negative, hits_per_draw)
     centres = max(last - first, 1)
     per_target = batch.alpha * (pairs / centres if rule.skip_gram else 1)
     return per_target * targets / centres, per_target

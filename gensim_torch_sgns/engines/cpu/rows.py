@@ -62,8 +62,8 @@ def errors_of(
 ) -> None:
     """`errors[i, t] = alpha * (label - sigmoid(dots[i, t] + offsets[t]))`.
 
-    A sign is 1 for the label 1, -1 for the label 0, and 0 to skip the target. This is a pass of
-    its own because its instructions wait on each other: mixed in, they would hold up the products.
+    A sign is the target's weight: positive for the label 1, negative for the label 0. This is a pass
+    of its own because its instructions wait on each other: mixed in, they would hold up the products.
     """
 
     def squash(first: Value, rows: int, at: Value, place: Value) -> None:
@@ -230,8 +230,8 @@ def _error(logits: Value, signs: Value, alpha: Value) -> Value:
     square = half * half
     above = square.fma(square.fma(square + 378.0, 17325.0), 135135.0)
     below = square.fma(square.fma(square.fma(square.like(28.0), 3150.0), 62370.0), 135135.0)
-    error = (signs - half * above / below) * (alpha * 0.5)
-    return error.where_below(abs(logits), abs(signs) * CUTOFF)
+    error = (signs - abs(signs) * half * above / below) * (alpha * 0.5)
+    return error.where_below(abs(logits), logits.like(CUTOFF))
 
 
 def _weighted_sums(

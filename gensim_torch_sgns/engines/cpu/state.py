@@ -32,6 +32,7 @@ class Rule(NamedTuple):
     window: int
     lookahead: float
     layout: Layout
+    negative_weight: float
     tree: Tree  # empty without hierarchical softmax
     locks: np.ndarray
     stop: np.ndarray  # (1,) set by another thread to cut the work short

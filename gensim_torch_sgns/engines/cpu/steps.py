@@ -174,14 +174,19 @@ def _settle(rule: Rule, scratch: Scratch, centre: int, first_row: int, rows: int
                 bias[0] += scratch.errors[uint64(row), target]
     if not rule.compute_loss:
         return 0.0
-    # A label's probability is 1 - |error| / alpha. Multiplying them saves nearly every logarithm.
-    loss, likelihood, scale = 0.0, 1.0, 1 / np.float64(scratch.rates[uint64(first_row)])
-    for row in range(first_row, first_row + rows):
-        for target in range(count):
+    # A label's probability is 1 - |error| / (rate * weight). Multiplying them saves nearly every logarithm.
+    loss, product, signs = 0.0, 1.0, scratch.signs[plan_of(scratch, centre)]
+    per_rate = 1 / np.float64(scratch.rates[uint64(first_row)])
+    for target in range(count):
+        weight, likelihood = np.abs(np.float64(signs[target])), 1.0
+        scale = per_rate / weight if 0 < weight < 1 else per_rate
+        for row in range(first_row, first_row + rows):
             likelihood *= 1 - scale * abs(scratch.errors[uint64(row), target])
-            if likelihood < 1e-300:
-                loss, likelihood = loss - math.log(likelihood), 1.0
-    return loss - math.log(likelihood)
+        if weight == 1 and product > 1e-200:
+            product *= likelihood
+        else:
+            loss -= weight * math.log(likelihood)
+    return loss - math.log(product)
 
 
 @inlined
