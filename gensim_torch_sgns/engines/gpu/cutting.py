@@ -9,7 +9,7 @@ from ...jit import compiled, inlined
 from ..contract import NO_TREE, Batch, Task, Tree, Weights
 from ..overshoot import overlap, safe_rate
 from .lanes import TILE, lanes_for, round_up
-from .tiles import CENTRES, RATE, ROW, WEIGHT, Tiles, Widths
+from .tiles import CENTRES, FIELDS, RATE, ROW, WEIGHT, Tiles, Widths
 
 WIDTH_STEP = 64  # widths that depend on the data are rounded up to this, so that few shapes occur
 SHARED_LEVELS = 5  # the top of the tree, which has fewer edges than a tile's paths would repeat
@@ -24,7 +24,7 @@ class Rule(NamedTuple):
 
 class Scratch(NamedTuple):
     loads: np.ndarray  # by row
-    slot_of: np.ndarray  # by row and code: the slot that it last had, in this tile or an earlier one
+    slot_of: np.ndarray  # by node and code: the slot that it last had, in this tile or an earlier one
     target_loads: np.ndarray  # by centre: on each of its targets
     context_loads: np.ndarray  # by centre: on each of its contexts
 
@@ -79,7 +79,7 @@ def _widest(words: np.ndarray, starts: np.ndarray, stops: np.ndarray, offsets: n
 @inlined
 def _span(starts: np.ndarray, stops: np.ndarray) -> tuple[int, int]:
     origin, end = starts[0], stops[0]
-    for centre in range(len(starts)):
+    for centre in range(uint64(len(starts))):
         origin, end = min(origin, starts[centre]), max(end, stops[centre])
     return origin, end
 
@@ -98,8 +98,9 @@ def _cut(
     for step in range(steps):
         for lane in range(lanes):
             own, own_reals = ints[step, lane], reals[step, lane]
-            for at in range(own.size):
-                own.flat[at] = 0
+            for field in range(uint64(FIELDS)):
+                for slot in range(uint64(width)):
+                    own[field, slot] = 0
             number = lane * steps + step
             first, last = number * TILE, min(number * TILE + TILE, len(batch.words))
             if first >= last:
@@ -132,14 +133,15 @@ def _weigh_pairs(
     scratch: Scratch,
 ) -> None:
     """In skip-gram each context meets each target. In CBOW a target meets the whole window once."""
-    offsets = rule.tree.offsets
-    for centre, word in enumerate(centres):
-        contexts, share = stops[centre] - starts[centre] - 1, overlap(repeats[centre])
-        targets = (
-            rule.negative + (rule.negative > 0) + (offsets[word + 1] - offsets[word] if len(offsets) else 0)
-        )
-        scratch.target_loads[centre] = share * np.float32(contexts if rule.skip_gram else min(contexts, 1))
-        scratch.context_loads[centre] = share * np.float32(targets)
+    offsets, targets = rule.tree.offsets, np.float32(rule.negative + (rule.negative > 0))
+    most = np.int32(2**30 if rule.skip_gram else 1)
+    for centre in range(uint64(len(centres))):
+        contexts, share = np.int32(stops[centre] - starts[centre] - 1), overlap(repeats[centre])
+        scratch.target_loads[centre] = share * np.float32(min(contexts, most))
+        scratch.context_loads[centre] = share * targets
+    if len(offsets):
+        for centre, word in enumerate(centres):
+            scratch.context_loads[centre] += overlap(repeats[centre]) * (offsets[word + 1] - offsets[word])
 
 
 @inlined
@@ -177,20 +179,31 @@ def _place_contexts(
 def _place_outputs(
     tile: Tile, start: int, centres: np.ndarray, negatives: np.ndarray, negative: int, scratch: Scratch
 ) -> None:
-    """A slot for each distinct centre, then one for each negative, with the centres that it is not."""
-    free, everyone, total = start, 0, np.float32(0)
-    for centre, word in enumerate(centres):
-        if scratch.target_loads[centre]:
-            free = _join(tile, start, free, word, 0, centre, scratch)
-            everyone |= 1 << centre
-            total += scratch.target_loads[centre]
-    weight = np.float32(negative / len(negatives))
-    for number, word in enumerate(negatives):
-        slot, twin = uint64(free + number), scratch.slot_of[uint64(2 * word)]
-        is_centre = (start <= twin) & (twin < free) & (tile.rows[twin] == word)
-        tile.rows[slot], tile.weights[slot] = word, -weight
-        tile.members[slot] = everyone ^ tile.members[twin] * is_centre
-        tile.loads[slot] = (total - tile.loads[twin] * is_centre) * weight
+    """A slot for each centre, then one for each negative, with the centres that it is not.
+
+    Every negative is compared with every centre, which vectorises, and is quicker than looking them up.
+    """
+    rows, members, loads, weights = tile
+    weight, first_negative = np.float32(negative / len(negatives)), uint64(start + TILE)
+    everyone, total = np.int32(0), np.float32(0)
+    for centre in range(uint64(len(centres))):
+        slot, load = uint64(start) + centre, scratch.target_loads[centre]
+        own = np.int32((load > 0) << centre)
+        rows[slot], members[slot], loads[slot], weights[slot] = centres[centre], own, load, 1
+        everyone, total = np.int32(everyone | own), total + load
+    for number in range(uint64(len(negatives))):
+        slot = first_negative + number
+        rows[slot], members[slot] = negatives[number], everyone
+        loads[slot], weights[slot] = total * weight, -weight
+    for centre in range(uint64(len(centres))):
+        word, matches = centres[centre], np.int32(0)
+        for number in range(uint64(len(negatives))):
+            matches = np.int32(matches | (negatives[number] == word))
+        if matches:
+            for number in range(uint64(len(negatives))):
+                if negatives[number] == word:
+                    members[first_negative + number] &= ~(1 << centre)
+                    loads[first_negative + number] -= scratch.target_loads[centre] * weight
 
 
 @inlined
@@ -221,19 +234,21 @@ def _damp(
     ints: np.ndarray, reals: np.ndarray, start: int, stop: int, loads: np.ndarray, alpha: float
 ) -> None:
     """Turn loads into rates, for one table's slots in every lane. `loads` is all zeros, before and after."""
-    slots = range(uint64(start), uint64(stop))
+    slots = range(uint64(stop - start))
     for lane in range(len(ints)):
+        rows, rates = ints[lane, ROW, start:stop], reals[lane, RATE, start:stop]
         for slot in slots:
-            loads[uint64(ints[lane, ROW, slot])] += reals[lane, RATE, slot]
+            loads[np.uint32(rows[slot])] += rates[slot]
     for lane in range(len(ints)):
-        members, rates = ints[lane, CENTRES], reals[lane, RATE]
+        rows, members = ints[lane, ROW, start:stop], ints[lane, CENTRES, start:stop]
+        rates = reals[lane, RATE, start:stop]
         for slot in slots:
-            rates[slot] = loads[uint64(ints[lane, ROW, slot])]
+            rates[slot] = loads[np.uint32(rows[slot])]
         for slot in slots:
-            rates[slot] = safe_rate(alpha, abs(rates[slot])) if members[slot] else np.float32(0)
+            rates[slot] = safe_rate(alpha, abs(rates[slot])) * np.float32(members[slot] != 0)
     for lane in range(len(ints)):
-        for slot in slots:
-            loads[uint64(ints[lane, ROW, slot])] = 0
+        for row in ints[lane, ROW, start:stop]:
+            loads[np.uint32(row)] = 0
 
 
 @inlined
