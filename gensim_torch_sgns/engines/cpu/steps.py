@@ -22,17 +22,17 @@ def _skip_gram_group(
     variant: Any, rule: Rule, scratch: Scratch, batch: Batch, first: int, count: int, origin: int
 ) -> float:
     hidden, errors, stride = scratch.hidden, scratch.errors, scratch.errors.shape[1]
-    loss, scratch.rates[0] = 0.0, batch.alpha
+    loss, spare_load, scratch.rates[0] = 0.0, headroom(batch.alpha) - np.float32(1), batch.alpha
     for centre in range(first, first + count):
         targets, target_count = _targets_of(scratch, centre)
         start, stop = _set_centre_aside(scratch, batch, centre, origin)
-        most = contexts_in_a_step(batch.alpha, batch.repeats[uint64(centre)], target_count)
+        most = _contexts_in_a_step(spare_load, stop - start, batch.repeats[uint64(centre)], target_count)
         while start < stop and not rule.stop[0]:
             block = min(stop - start, most)
             contexts, locks = _at(scratch.inputs, start), _at(scratch.locks, start)
             dot_products(variant, contexts, block, targets, target_count, scratch.dots, stride, hidden)
             _errors(variant, rule, scratch, centre, 0, block)
-            looks_ahead = block > 1 and takes_targets_first(rule.lookahead, centre)
+            looks_ahead = block > 1 and _takes_targets_first(rule.lookahead, centre)
             for is_targets_turn in (looks_ahead, not looks_ahead):
                 if is_targets_turn:
                     add_products(variant, targets, target_count, None, hidden, block, errors, 1, stride)
@@ -47,16 +47,18 @@ def _skip_gram_group(
 
 
 @inlined
-def contexts_in_a_step(alpha: float, repeats: Any, targets: int) -> Any:
+def _contexts_in_a_step(spare_load: Any, contexts: int, repeats: Any, targets: int) -> Any:
     """A context that repeats brings all its pairs again."""
     further_load = overlap(
         repeats * np.float32(targets) * (np.float32(1) + np.float32(REPEAT_MARGIN) * repeats)
     )
-    return np.int64(min(np.float32(1) + (headroom(alpha) - np.float32(1)) / further_load, CONTEXT_BLOCK))
+    if np.float32(contexts - 1) * further_load <= spare_load:  # as on text: no loop waits for the division
+        return CONTEXT_BLOCK
+    return min(1 + np.int64(spare_load / further_load), CONTEXT_BLOCK)
 
 
 @inlined
-def takes_targets_first(lookahead: float, centre: int) -> Any:
+def _takes_targets_first(lookahead: float, centre: int) -> Any:
     """One pair at a time, a context sees what half of the others did to the targets. Here it sees what
     all of them did, at every other centre."""
     return np.int64(lookahead / 2 * (centre + 1)) > np.int64(lookahead / 2 * centre)
@@ -83,7 +85,7 @@ def _cbow_group(
     for row in range(count):
         start, contexts, own = _window(batch, first + row, origin)
         numbers[uint64(1 + row)] = np.float32(1) / np.float32(max(contexts, 1))
-        load = window_load(
+        load = _window_load(
             count, contexts, batch.repeats[uint64(first + row)], _targets_of(scratch, first + row)[1]
         )
         scratch.rates[row] = safe_rate(batch.alpha, load)
@@ -116,7 +118,7 @@ train_group = chosen_by_type(lambda variant, *_: _skip_gram_group if variant.ski
 
 
 @inlined
-def window_load(windows: int, contexts: int, repeats: Any, targets: int) -> Any:
+def _window_load(windows: int, contexts: int, repeats: Any, targets: int) -> Any:
     """On a CBOW context's row, which takes the error of each of the step's windows each time it is there."""
     times = np.float32(windows) * (np.float32(1) + np.float32(max(contexts - 1, 0)) * repeats)
     return np.float32(1) + (times - np.float32(1)) * np.float32(targets) * overlap(repeats)
