@@ -10,9 +10,6 @@ from .jit import compiled, inlined
 from .shuffling import Portion
 
 _BUCKETS = 1024  # words are told apart by their last bits: a rare mix-up is one repeat too many
-# Steps of the golden ratio cover the noise evenly, so each word gets close to its share of a batch's
-# negatives. Independent draws would give some words several sets and others none.
-_GOLDEN_STEP = np.uint64(0x9E3779B97F4A7C15)
 
 
 class Odds(NamedTuple):
@@ -56,7 +53,7 @@ def _choose(
     sets = _sets(kept, layout.stride, layout.reuse)
     for noise in range(sets):
         for column in range(layout.set_size):
-            state += _GOLDEN_STEP
+            state = _advance(state)
             room.negatives[noise, column] = _draw(odds, state)
     return kept, sets
 
@@ -132,10 +129,9 @@ def _cut_windows(room: Batch, start: int, stop: int, odds: Odds, state: Any) -> 
 @inlined
 def _draw(odds: Odds, state: Any) -> Any:
     if len(odds.aliases):
-        place = (state >> uint64(32)) * uint64(len(odds.aliases))
-        column, height = np.int64(place >> uint64(32)), place & uint64(0xFFFFFFFF)
+        column = _below(state, len(odds.aliases))
         alias = np.int64(odds.aliases[uint64(column), 1])
-        return column if height < odds.aliases[uint64(column), 0] else alias
+        return column if state & uint64(0xFFFFFFFF) < odds.aliases[uint64(column), 0] else alias
     point = _below(state, odds.cumulative[-1])
     low, count = 0, len(odds.cumulative)
     while count > 1:

@@ -9,7 +9,7 @@ from .noise import log_expected_draws
 from .vocabulary import counts_of
 
 _LONG_RUN = 2.0  # the median word's occurrences times their rates; gensim's defaults on text give about 1
-_LEAST_REACH, _MOST_REACH = 0.12, 3.0  # of a random start, times 1 / sqrt(size)
+_LEAST_REACH, _MOST_REACH = 0.12, 2.0  # of a random start, times 1 / sqrt(size)
 _WELL_KNOWN = 1000  # occurrences, at which a row has half the reach
 
 

@@ -98,7 +98,7 @@ def test_noise_frequencies(table, options):
     chances = weights / weights.sum()
     assert drawn.shape == (50_000, 20)
     assert_binomial(np.bincount(drawn.ravel()), drawn.size, chances)
-    assert abs(np.bincount(drawn.ravel()) - drawn.size * chances).max() < 40  # by chance, 200 and more
+    assert_binomial((drawn[:, 0] == drawn[:, 1]).sum(), len(drawn), chances @ chances)
 
 
 @pytest.mark.parametrize(

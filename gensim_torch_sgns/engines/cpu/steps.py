@@ -82,13 +82,15 @@ def _cbow_group(
 ) -> float:
     """As in gensim, each context row takes a mean's whole error, or its share of a sum's."""
     hidden, errors, numbers = scratch.hidden, scratch.errors, scratch.numbers
+    bearable = headroom(batch.alpha)
     for row in range(count):
         start, contexts, own = _window(batch, first + row, origin)
         numbers[uint64(1 + row)] = np.float32(1) / np.float32(max(contexts, 1))
-        load = _window_load(
-            count, contexts, batch.repeats[uint64(first + row)], _targets_of(scratch, first + row)[1]
-        )
-        scratch.rates[row] = safe_rate(batch.alpha, load)
+        _, target_count = _targets_of(scratch, first + row)
+        load = _window_load(count, contexts, batch.repeats[uint64(first + row)], target_count)
+        scratch.rates[uint64(row)] = batch.alpha
+        if load > bearable:  # seldom on text, so the division is saved
+            scratch.rates[uint64(row)] = safe_rate(batch.alpha, load)
         scale = _at(numbers, 1 + row if rule.cbow_mean else 0)
         weighted_sum(variant, hidden[row], _at(scratch.inputs, start), contexts, own, None, scale)
     for row in range(count):
