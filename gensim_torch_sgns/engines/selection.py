@@ -27,7 +27,7 @@ def open_engine(task: Task, weights: Weights, engine: str, device: object) -> En
     if engine == "torch":
         return Fallback(partial(on, "auto"), partial(on, "cpu"))
     verdict = weigh_up(task, weights)
-    logger.info("device='auto' takes the %s: %s", "GPU" if verdict.takes_gpu else "CPU", verdict.reason)
+    logger.debug("device='auto' takes the %s: %s", "GPU" if verdict.takes_gpu else "CPU", verdict.reason)
     return Fallback(partial(on, "cuda"), partial(on, "cpu")) if verdict.takes_gpu else on("cpu")
 
 
