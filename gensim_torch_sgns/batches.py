@@ -130,8 +130,8 @@ def _cut_windows(room: Batch, start: int, stop: int, odds: Odds, state: Any) -> 
 def _draw(odds: Odds, state: Any) -> Any:
     if len(odds.aliases):
         column = _below(state, len(odds.aliases))
-        alias = np.int64(odds.aliases[uint64(column), 1])
-        return column if state & uint64(0xFFFFFFFF) < odds.aliases[uint64(column), 0] else alias
+        entry = odds.aliases[uint64(column)]  # in one load, or the compiler would branch on a coin toss
+        return column if np.uint32(state) < np.uint32(entry) else np.int64(entry >> uint64(32))
     point = _below(state, odds.cumulative[-1])
     low, count = 0, len(odds.cumulative)
     while count > 1:

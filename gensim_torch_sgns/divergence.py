@@ -83,9 +83,7 @@ class Probe:
                 (weights.outputs, centres.repeat(1 + task.negative), targets, signs.ravel(), offsets)
             )
         if weights.nodes is not None and task.tree:
-            starts, stops = task.tree.offsets[self._words], task.tree.offsets[self._words + 1]
-            owners = centres.repeat(stops - starts)
-            at = np.arange(len(owners)) + (stops - np.cumsum(stops - starts))[owners]
+            owners, at = task.tree.paths(self._words)
             pairs.append(
                 (weights.nodes, owners, task.tree.nodes[at], 1 - 2.0 * task.tree.codes[at], np.zeros(1))
             )

@@ -13,8 +13,9 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 import numba
-from numba.core import caching, serialize
-from numba.extending import overload, register_jitable
+from llvmlite import ir
+from numba.core import caching, cgutils, serialize
+from numba.extending import intrinsic, overload, register_jitable
 
 # Callers allocate, so there is no reference counting in the loops.
 _OPTIONS = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
@@ -48,6 +49,20 @@ def chosen_by_type(choose: Callable[..., Callable[..., Any]]) -> Callable[..., A
 
     overload(step, jit_options={"forceinline": True, **_OPTIONS}, strict=False)(choose)
     return step
+
+
+@intrinsic
+def prefetch(typing: Any, array: Any, index: Any) -> Any:
+    """Ask for the cache line of `array.flat[index]`, which may be out of bounds."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        item = builder.gep(context.make_array(array)(context, builder, args[0]).data, [args[1]])
+        pointer, flag = builder.bitcast(item, cgutils.voidptr_t), cgutils.int32_t
+        kind = ir.FunctionType(ir.VoidType(), [pointer.type, flag, flag, flag])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(function, [pointer, flag(0), flag(3), flag(1)])  # to read, into L1, data
+
+    return numba.void(array, numba.int64), generate
 
 
 def _refuse(*arguments: Any) -> NoReturn:

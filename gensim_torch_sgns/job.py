@@ -49,7 +49,7 @@ def job_of(model: Any, epoch_words: int) -> Job:
         cumulative,
         noise.alias_table(cumulative)
         if negative and epoch_words > words + 10_000
-        else np.zeros((0, 2), np.uint32),
+        else np.zeros(0, np.uint64),
     )
     return Job(task, weights, odds)
 

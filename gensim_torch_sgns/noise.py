@@ -30,9 +30,9 @@ def log_expected_draws(table: np.ndarray, negative: int) -> np.ndarray:
 
 
 def alias_table(table: np.ndarray) -> np.ndarray:
-    """Walker's table: column i gives i if 32 random bits are below [i, 0], else [i, 1]."""
+    """Walker's table: column i gives i if 32 random bits are below its low half, else its high half."""
     heights = probabilities(table) * len(table)
-    aliases = np.empty((len(table), 2), np.uint32)
+    aliases = np.empty(len(table), np.uint64)
     _level(heights, np.argsort(heights >= 1, kind="stable"), aliases)
     return aliases
 
@@ -46,6 +46,5 @@ def _level(heights: np.ndarray, short_first: np.ndarray, aliases: np.ndarray) ->
         while tall < len(heights) and (tall <= place or heights[short_first[tall]] < 1):
             tall += 1
         donor = short_first[tall] if tall < len(heights) and heights[column] < 1 else column
-        aliases[column, 0] = min(heights[column] * 2.0**32, 2.0**32 - 1)
-        aliases[column, 1] = donor
+        aliases[column] = donor << 32 | int(min(heights[column] * 2.0**32, 2.0**32 - 1))
         heights[donor] -= 1 - heights[column]

@@ -15,11 +15,12 @@ def usable_cores() -> int:
 
 @contextmanager
 def thread_pool(threads: int) -> Iterator[ThreadPoolExecutor]:
-    """A pool that leaves no thread, even one whose start was interrupted and so went unrecorded."""
+    """A pool that leaves no thread, even if Ctrl-C comes while one is started or joined."""
     name = f"{__package__}-{os.urandom(4).hex()}"
     pool = ThreadPoolExecutor(threads, thread_name_prefix=name)
     try:
         yield pool
+        pool.shutdown()
     finally:
         pool.shutdown(cancel_futures=True)
         for thread in threading.enumerate():

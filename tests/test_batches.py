@@ -108,7 +108,7 @@ def test_noise_frequencies(table, options):
 )
 def test_the_alias_table_holds_the_same_distribution(weights):
     table = noise.cumulative_table(np.array(weights, float))
-    thresholds, others = noise.alias_table(table).T
+    others, thresholds = np.divmod(noise.alias_table(table).astype(np.int64), 2**32)
     own = thresholds / 2**32
     chances = (own + np.bincount(others, 1 - own, len(table))) / len(table)
     np.testing.assert_allclose(chances, noise.probabilities(table), atol=1e-9, rtol=0)

@@ -7,7 +7,8 @@ import torch
 import torch.distributed as dist
 
 from ..engines.overshoot import merge_scale, saturation
-from .group import group
+from .group import group_on
+from .pressure import Pressure
 
 _MOST_GAIN = 1.5  # on an error that every rank corrects in full; at 2 it would never settle
 
@@ -24,42 +25,25 @@ class Table(NamedTuple):
         return np.asarray(array) if is_numpy else torch.as_tensor(array, device=self.live.device)
 
 
-def due_on_any_rank(is_due: np.ndarray, has_more: bool) -> tuple[np.ndarray, bool]:
-    """The places in the flat `is_due` that any rank has set, and whether any has more to train."""
-    own = np.flatnonzero(is_due)
-    status = torch.tensor([len(own), has_more])
-    dist.all_reduce(status, dist.ReduceOp.MAX, group())
-    most, any_has_more = status.tolist()
-    if most:
-        padded = torch.full((most,), -1)
-        padded[: len(own)] = torch.from_numpy(own)
-        named = torch.empty((dist.get_world_size(), most), dtype=padded.dtype)
-        dist.all_gather(list(named), padded, group())
-        is_due.ravel()[named[named >= 0].numpy()] = True
-    return np.flatnonzero(is_due), bool(any_has_more)
-
-
 class Exchange:
     """Changes travel as `agreed - live`, and are subtracted: that leaves even a locked -0.0 as it is."""
 
-    def __init__(self, tables: list[Table], pressure: np.ndarray, due: np.ndarray, backend: str) -> None:
-        """`due` indexes the flat `pressure`, which is reset there."""
-        own = pressure.ravel()[due]
-        pressure.ravel()[due] = 0
-        self._traffic = np.stack([own, saturation(own)]).astype(np.float32)
-        self._works = [dist.all_reduce(torch.from_numpy(self._traffic), group=group(), async_op=True)]
+    def __init__(self, tables: list[Table], pressure: Pressure, due: torch.Tensor) -> None:
+        own, matrices = pressure.take(due)
+        group = group_on(due.device)
+        self._traffic = torch.stack([own, saturation(own, torch)])
+        self._works = [dist.all_reduce(self._traffic, group=group, async_op=True)]
         self._parts = []
         self.bytes = due.nbytes + self._traffic.nbytes
-        words = pressure.shape[1]
         for table in tables:
-            span = slice(*np.searchsorted(due, [table.kind * words, (table.kind + 1) * words]))
-            rows = table.here(due[span] - table.kind * words)
+            span, rows = matrices[table.kind]
+            rows = table.here(rows)
             agreed, live = table.agreed[rows], table.live[rows]
-            lag = torch.empty((len(rows), live.shape[1] + 1), device=torch.as_tensor(live).device)
+            lag = torch.as_tensor(live).new_empty(len(rows), live.shape[1] + 1)
             torch.sub(torch.as_tensor(agreed), torch.as_tensor(live), out=lag[:, :-1])
             lag[:, -1] = _squares(lag[:, :-1])
-            lag = lag if backend == "nccl" else lag.cpu()
-            self._works.append(dist.all_reduce(lag, group=group(backend), async_op=True))
+            lag = lag.to(due.device)
+            self._works.append(dist.all_reduce(lag, group=group, async_op=True))
             self._parts.append((table, span, rows, agreed, live, lag))
             self.bytes += lag.nbytes
 
@@ -67,12 +51,12 @@ class Exchange:
         """Replace this rank's change by the merged one, and keep what it has learned since."""
         for work in self._works:
             work.wait()
-        scales = merge_scale(*self._traffic)
+        scales = merge_scale(*self._traffic, torch)
         for table, span, rows, agreed, live, lag in self._parts:
             # Changes that point the same way correct one shared error: more than their mean would overshoot.
-            independence = (lag[:, -1] / (_squares(lag[:, :-1]) + 1e-30)).cpu().numpy()
+            independence = lag[:, -1] / (_squares(lag[:, :-1]) + 1e-30)
             merged = table.here(lag[:, :-1])
-            merged *= table.here(np.minimum(scales[span], _MOST_GAIN * independence)[:, None])
+            merged *= table.here(torch.minimum(scales[span], _MOST_GAIN * independence)[:, None])
             agreed -= merged
             table.agreed[rows] = agreed
             live -= table.live[rows]

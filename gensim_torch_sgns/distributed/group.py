@@ -5,6 +5,7 @@ import os
 import weakref
 from typing import Any
 
+import torch
 import torch.distributed as dist
 
 _groups: "weakref.WeakKeyDictionary[Any, dict[str, Any]]" = weakref.WeakKeyDictionary()  # by default group
@@ -40,6 +41,11 @@ def group(backend: str = "gloo") -> Any:
     if backend not in groups:
         groups[backend] = dist.new_group(backend=backend)
     return groups[backend]
+
+
+def group_on(device: torch.device) -> Any:
+    """The one that carries tensors of `device`."""
+    return group("nccl" if device.type == "cuda" else "gloo")
 
 
 def leave() -> None:

@@ -1,47 +1,80 @@
-"""How hard a rank has pushed each row since the row was last merged."""
+"""How hard a rank has pushed each row since the row was last merged, and so which rows are due."""
+
+from typing import NamedTuple
 
 import numpy as np
+import torch
+import torch.distributed as dist
+from torch import Tensor
 
-from ..engines.contract import NO_TREE, Batch, Layout, Task, Tree
+from ..engines.contract import Batch, Layout, Task
+from ..engines.gpu.devices import made_current
 from ..engines.overshoot import KAPPA
-from ..jit import compiled
+from .group import group_on
 
 INPUTS, OUTPUTS, NODES = range(3)
 
 
-def add_pressure(pressure: np.ndarray, batch: Batch, task: Task, layout: Layout, weight: float) -> None:
-    """`pressure` has a row of numbers for each of the three matrices."""
-    uses = layout.reuse * task.negative / max(layout.set_size, 1)
-    _add(
-        pressure,
-        batch._replace(alpha=batch.alpha * weight),
-        task.tree or NO_TREE,
-        task.skip_gram,
-        task.negative,
-        uses,
-    )
+class Push(NamedTuple):
+    matrix: int
+    rows: Tensor
+    gain: float  # for each time that a row is listed: equal addends give the same sum in any order
 
 
-@compiled
-def _add(pressure: np.ndarray, batch: Batch, tree: Tree, skip_gram: bool, negative: int, uses: float) -> None:
-    centres, pairs, targets = len(batch.words), 0, 0
-    for centre in range(centres):
-        word = batch.words[centre]
-        pairs += batch.stops[centre] - batch.starts[centre] - 1
-        targets += (
-            negative
-            + (negative > 0)
-            + (tree.offsets[word + 1] - tree.offsets[word] if len(tree.offsets) else 0)
-        )
-    if not pairs:
-        return
-    per_target = KAPPA * batch.alpha * (pairs / centres if skip_gram else 1)
-    for word in batch.words:
-        pressure[INPUTS, word] += per_target * max(targets, 1) / centres
-        pressure[OUTPUTS, word] += per_target * (negative > 0)
-        if len(tree.offsets):
-            for node in tree.nodes[tree.offsets[word] : tree.offsets[word + 1]]:
-                pressure[NODES, node] += per_target
-    for noise in batch.negatives:
-        for word in noise:
-            pressure[OUTPUTS, word] += per_target * uses
+class Pressure:
+    """It lives where the ranks' collectives run, so a GPU counts and chooses its rows without the host."""
+
+    def __init__(self, words: int, device: torch.device) -> None:
+        self._words, self._device = words, device
+        self._flat = torch.zeros(3 * words, dtype=torch.float32, device=device)
+
+    def pushes_of(self, batch: Batch, task: Task, layout: Layout, weight: float) -> list[Push]:
+        """In any thread."""
+        centres = len(batch.words)
+        pairs = int((batch.stops - batch.starts).sum(dtype=np.int64)) - centres
+        if not pairs:
+            return []
+        gain = KAPPA * weight * batch.alpha * (pairs / centres if task.skip_gram else 1)
+        words, targets, pushes = self._staged(batch.words), 0.0, []
+        if task.negative:
+            targets, uses = 1 + task.negative, layout.reuse * task.negative / layout.set_size
+            pushes += [Push(OUTPUTS, words, gain), Push(OUTPUTS, self._staged(batch.negatives), gain * uses)]
+        if task.tree:
+            _, edges = task.tree.paths(batch.words)
+            targets += len(edges) / centres
+            pushes.append(Push(NODES, self._staged(task.tree.nodes[edges]), gain))
+        return [*pushes, Push(INPUTS, words, gain * targets)]
+
+    def add(self, pushes: list[Push]) -> None:
+        for matrix, rows, gain in pushes:
+            gains = self._flat.new_full([1], gain).expand(len(rows))
+            self._flat.view(3, -1)[matrix].index_add_(0, rows.to(self._device, non_blocking=True), gains)
+
+    def due_on_any_rank(self, least: float, has_more: bool) -> tuple[Tensor, bool]:
+        """The places that are over `least` on any rank, in order, and whether any has more to train."""
+        is_due, group = self._flat > least, group_on(self._device)
+        own = is_due.nonzero()[:, 0]
+        status = torch.tensor([len(own), has_more], device="cpu").to(self._device)
+        dist.all_reduce(status, dist.ReduceOp.MAX, group)
+        most, any_has_more = status.tolist()
+        if most:
+            named = own.new_empty(dist.get_world_size() * most)
+            dist.all_gather(
+                list(named.split(most)), torch.cat([own, own.new_full([most - len(own)], -1)]), group
+            )
+            own = is_due.index_fill_(0, named[named >= 0], True).nonzero()[:, 0]
+        return own, bool(any_has_more)
+
+    def take(self, due: Tensor) -> tuple[Tensor, list[tuple[slice, Tensor]]]:
+        """The pressure on `due`, which is reset. For each matrix, its part of that and its rows."""
+        taken = self._flat[due]
+        self._flat.index_fill_(0, due, 0)
+        ends = torch.searchsorted(due, torch.arange(4, device=self._device) * self._words).tolist()
+        spans = map(slice, ends, ends[1:])
+        return taken, [(span, due[span] - kind * self._words) for kind, span in enumerate(spans)]
+
+    def _staged(self, rows: np.ndarray) -> Tensor:
+        with made_current(self._device):
+            staged = torch.empty(rows.size, dtype=torch.int32, device="cpu", pin_memory=self._flat.is_cuda)
+        staged.numpy()[:] = rows.ravel()
+        return staged

@@ -4,16 +4,16 @@ import itertools
 import logging
 from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import closing
+from functools import partial
 from typing import Any
 
-import numpy as np
 import torch
 import torch.distributed as dist
 
 from ..engines.contract import Batch, Engine, Task
-from .exchange import Exchange, Table, due_on_any_rank
+from .exchange import Exchange, Table
 from .group import gather
-from .pressure import INPUTS, NODES, OUTPUTS, add_pressure
+from .pressure import INPUTS, NODES, OUTPUTS, Pressure, Push
 
 logger = logging.getLogger(__name__)
 
@@ -24,7 +24,6 @@ _SHORTEST_ROUND = 2000
 # there changes add up with little loss, so a rare row need not travel each time it is touched.
 _DUE_PRESSURE = 0.5
 _CROWD = 8  # fewer ranks than this can overshoot less, so their pressure counts for less
-_PARTS = 2  # of a round; a merge travels during the first
 
 
 class Replica:
@@ -35,29 +34,29 @@ class Replica:
             task.epoch_words * task.epochs // min(_MERGES_PER_RANK * self._ranks, _MOST_MERGES),
             _SHORTEST_ROUND,
         )
-        part_words = round_words // _PARTS
+        part_words = round_words // 2  # a merge travels during a round's first part
         self._batches = -(-part_words // (engine.layout.words * task.workers)) * task.workers  # in a part
         self.layout = engine.layout._replace(words=-(-part_words // self._batches))
         tables = engine.tables()  # whose order depends on the engine, and ranks may differ in that
         self._tables = [_table_of(name, tables[name]) for name in _KINDS if name in tables]
         inputs = torch.as_tensor(self._tables[0].live)
-        self._pressure = np.zeros((3, len(inputs)), np.float32)
-        self._backend = _backend_for(inputs.device)
+        self._runs_ahead = all(map(torch.is_tensor, tables.values()))
+        self._pressure = Pressure(len(inputs), _meeting_place(inputs.device))
 
     def train(self, makers: Iterable[Callable[[], Batch]]) -> Generator[float, None, None]:
         """A rank that has run out keeps merging until all have. They end the epoch equal."""
-        makers, exchange, any_has_more, sent = iter(makers), None, True, 0
-        while any_has_more:
-            has_more = yield from self._train_part(makers)
-            if exchange:
-                exchange.finish()
-            for _ in range(_PARTS - 1):
-                has_more = yield from self._train_part(makers)
-            due, any_has_more = due_on_any_rank(self._pressure >= _DUE_PRESSURE / self._ranks, has_more)
-            if not any_has_more:
-                due, _ = due_on_any_rank(self._pressure > 0, False)
-            exchange = Exchange(self._tables, self._pressure, due, self._backend)
-            sent += exchange.bytes
+        exchange, any_has_more, sent = None, True, 0
+        with closing(self._train_pushing(makers)) as losses:
+            while any_has_more:
+                has_more = yield from self._part_of(losses)
+                if exchange:
+                    exchange.finish()
+                has_more = yield from self._part_of(losses)
+                due, any_has_more = self._pressure.due_on_any_rank(_DUE_PRESSURE / self._ranks, has_more)
+                if not any_has_more:
+                    due, _ = self._pressure.due_on_any_rank(0, False)
+                exchange = Exchange(self._tables, self._pressure, due)
+                sent += exchange.bytes
         assert exchange
         exchange.finish()
         logger.info("merged %i bytes with the other ranks in this epoch", sent)
@@ -68,25 +67,32 @@ class Replica:
     def close(self) -> None:
         """Release the agreed weights. The engine is its opener's to close."""
         self._tables.clear()
+        del self._pressure
 
-    def _train_part(self, makers: Iterator[Callable[[], Batch]]) -> Generator[float, None, bool]:
+    def _part_of(self, losses: Iterator[float]) -> Generator[float, None, bool]:
         """Returns whether the share may hold more."""
-        part = list(itertools.islice(makers, self._batches))
-        batches: list[Any] = [None] * len(part)
+        batches = 0
+        for loss in itertools.islice(losses, self._batches):
+            batches += 1
+            yield loss
+        return batches == self._batches
 
-        def keeping(number: int) -> Callable[[], Batch]:
-            def make() -> Batch:
-                batches[number] = part[number]()
-                return batches[number]
+    def _train_pushing(self, makers: Iterable[Callable[[], Batch]]) -> Generator[float, None, None]:
+        """The engine is still after each part. A GPU's feeders go on, so that a merge leaves no gap."""
+        pushes: dict[int, list[Push]] = {}
+        trained, weight = itertools.count(), min(self._ranks / _CROWD, 1)
 
-            return make
+        def make_and_count(number: int, make: Callable[[], Batch]) -> Batch:
+            batch = make()
+            pushes[number] = self._pressure.pushes_of(batch, self._task, self.layout, weight)
+            return batch
 
-        if part:
-            with closing(self._engine.train(map(keeping, range(len(part))))) as losses:
-                yield from losses
-        for batch in batches:
-            add_pressure(self._pressure, batch, self._task, self.layout, min(self._ranks / _CROWD, 1))
-        return len(part) == self._batches
+        counting = (partial(make_and_count, *numbered) for numbered in enumerate(makers))
+        for part in [counting] if self._runs_ahead else itertools.batched(counting, self._batches):
+            with closing(self._engine.train(part)) as losses:
+                for loss in losses:
+                    self._pressure.add(pushes.pop(next(trained)))
+                    yield loss
 
 
 def _table_of(name: str, array: Any) -> Table:
@@ -99,10 +105,10 @@ def _table_of(name: str, array: Any) -> Table:
     )
 
 
-def _backend_for(device: torch.device) -> str:
-    """NCCL needs every rank on a GPU of its own."""
+def _meeting_place(device: torch.device) -> torch.device:
+    """Where the ranks' tensors travel from. NCCL needs every rank on a GPU of its own."""
     gpus = gather(str(torch.cuda.get_device_properties(device).uuid) if device.type == "cuda" else None)
     if None in gpus or len(set(gpus)) < len(gpus) or not dist.is_nccl_available():
-        return "gloo"
+        return torch.device("cpu")
     torch.cuda.set_device(device)
-    return "nccl"
+    return device

@@ -31,6 +31,12 @@ class Tree(NamedTuple):
     nodes: np.ndarray  # int32 rows of Weights.nodes
     codes: np.ndarray  # uint8, gensim's: the label at a node is 1 - code
 
+    def paths(self, words: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """For each edge of these words' paths: its place in `words`, and in `nodes` and `codes`."""
+        starts, stops = self.offsets[words], self.offsets[words + 1]
+        owners = np.arange(len(words)).repeat(stops - starts)
+        return owners, np.arange(len(owners)) + (stops - np.cumsum(stops - starts))[owners]
+
 
 NO_TREE = Tree(np.zeros(0, np.int64), np.zeros(0, np.int32), np.zeros(0, np.uint8))  # for compiled code
 
@@ -108,7 +114,10 @@ class Engine(Protocol):
         """
 
     def tables(self) -> dict[str, Any]:
-        """The arrays or tensors in training, named as in `Weights`, to edit between calls of `train`."""
+        """The arrays or tensors in training, named as in `Weights`.
+
+        Arrays may be edited between calls of `train`. Tensors may be edited whenever it yields.
+        """
 
     def close(self) -> None:
         """Bring `Weights` up to date and release what the engine holds."""

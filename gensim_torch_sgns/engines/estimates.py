@@ -18,7 +18,7 @@ MAX_KERNEL_SIZE = 1024  # the kernel's scratch grows with the size, and torch's 
 OLDEST_FOR_THE_KERNEL = (7, 0)  # Triton cannot build it for anything older
 
 _CPU_FLOATS = 1.2e10  # pairs times vector size, for each second of an AVX2 core
-_FEEDER_SLOTS = 1.1e8  # for each second of a core
+_FEEDER_SLOTS = 1.25e8  # for each second of a core
 _MOST_FEEDERS = 12  # each keeps two batches of pinned memory
 _START_SECONDS = 8.0  # importing torch, starting CUDA, and checking the engine
 _BUS_BYTES = 2e9  # a second, to the GPU and back

@@ -7,7 +7,7 @@ So a row's *load* in a step is the sum of its pairs' `overlap`, and a step can b
 An engine keeps within that by taking fewer pairs in a step, or else with a `safe_rate` for the row.
 
 Replicas (threads' private rows, or ranks) meet the same limit over many steps: see `merge_scale`.
-The functions take numbers, and those for replicas arrays too.
+The functions take numbers. Those for replicas also take tensors, with `arrays=torch`.
 """
 
 from typing import Any
@@ -40,16 +40,17 @@ def safe_rate(alpha: Any, load: Any) -> Any:
 
 
 @inlined
-def saturation(pressure: Any) -> Any:
+def saturation(pressure: Any, arrays: Any = np) -> Any:
     """How far a row goes towards where its pairs would settle it. Its pressure is KAPPA * alpha * pairs."""
-    return -np.expm1(-pressure)
+    return -arrays.expm1(-pressure)
 
 
 @inlined
-def merge_scale(total_pressure: Any, total_saturation: Any) -> Any:
+def merge_scale(total_pressure: Any, total_saturation: Any, arrays: Any = np) -> Any:
     """Scales the sum of replicas' changes to how far one model would go under all their pressure.
 
     That is a plain sum for rare rows and a mean for frequent ones: for N replicas under the
     pressure x, it is (1 - e^-Nx) / (N (1 - e^-x)).
     """
-    return np.minimum((saturation(np.abs(total_pressure)) + 1e-9) / (np.abs(total_saturation) + 1e-9), 1.0)
+    apart = abs(total_saturation) + 1e-9
+    return arrays.minimum(saturation(abs(total_pressure), arrays) + 1e-9, apart) / apart

@@ -5,13 +5,14 @@ from typing import NamedTuple
 import numpy as np
 from numba import uint64
 
-from ...jit import compiled, inlined
+from ...jit import compiled, inlined, prefetch
 from ..contract import NO_TREE, Batch, Task, Tree, Weights
 from ..overshoot import overlap, safe_rate
 from .lanes import TILE, lanes_for, round_up
 from .tiles import CENTRES, FIELDS, RATE, ROW, WEIGHT, Tiles, Widths
 
 WIDTH_STEP = 64  # widths that depend on the data are rounded up to this, so that few shapes occur
+_LANES_AHEAD = 2
 SHARED_LEVELS = 5  # the top of the tree, which has fewer edges than a tile's paths would repeat
 
 
@@ -97,6 +98,7 @@ def _cut(
     steps, lanes, _, width = ints.shape
     for step in range(steps):
         for lane in range(lanes):
+            _ask_for_tile(batch, (lane + _LANES_AHEAD) * steps + step)
             own, own_reals = ints[step, lane], reals[step, lane]
             for field in range(uint64(FIELDS)):
                 for slot in range(uint64(width)):
@@ -121,6 +123,17 @@ def _cut(
             _damp(ints[step], reals[step], start, stop, scratch.loads, batch.alpha)
         if len(rule.locks) > 1 or rule.locks[0] != 1:
             _lock(ints[step], reals[step], first_output, rule.locks)
+
+
+@inlined
+def _ask_for_tile(batch: Batch, number: int) -> None:
+    """A step's tiles lie too far apart in the batch for the processor to see them coming."""
+    for at in range(number * TILE, number * TILE + TILE + 1, 16):
+        prefetch(batch.words, at)
+        prefetch(batch.starts, at)
+        prefetch(batch.stops, at)
+        prefetch(batch.repeats, at)
+        prefetch(batch.negatives, at + number * (batch.negatives.shape[1] - TILE))
 
 
 @inlined

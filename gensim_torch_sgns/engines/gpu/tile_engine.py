@@ -34,7 +34,7 @@ class TileEngine(ABC):
         """Queue the steps of `slots`. If the task asks, each lane's loss goes in `losses`, which is zeros."""
 
     def train(self, makers: Iterable[Callable[[], Batch]]) -> Generator[float, None, None]:
-        # Reading a loss would stall the device, so each batch yields late, and the last yields them all.
+        # Reading a loss would stall the device, so the last batch yields them all.
         totals: list[Tensor] = []
         batches = 0
         with (
@@ -42,14 +42,14 @@ class TileEngine(ABC):
             closing(feed(self._watching_the_corpus(makers), self.task, self.weights, self.device)) as fed,
         ):
             for batches, (slots, widths) in enumerate(fed, 1):
+                if batches > 1:
+                    yield 0.0
                 losses = torch.zeros(slots.shape[1], dtype=torch.float32, device=self.device)
                 if len(slots):
                     with made_current(self.device), torch.autocast(self.device.type, enabled=False):
                         self.apply(slots, widths, losses)
                 if self.task.compute_loss:
                     totals.append(losses.sum())
-                if batches > 1:
-                    yield 0.0
             if batches:
                 yield sum(torch.stack(totals).tolist()) if totals else 0.0
 
