@@ -8,16 +8,18 @@ from typing import Any
 import numpy as np
 from gensim.models.callbacks import CallbackAny2Vec
 
-from . import staging
-from .distributed import launched_first, leads
-from .vocabulary import counts_of
+from .distributed import leads
+from .model.counts import counts_of
+from .model.saving import staging
 
 
 class Checkpoint(CallbackAny2Vec):
     """Saves the model after each epoch, all or nothing, for `Word2Vec.load(path).resume(corpus)`."""
 
+    leaves_the_corpus_alone = True
+
     def __init__(self, path: str | os.PathLike[str]) -> None:
-        if launched_first():  # the folder may be on that machine alone
+        if leads():  # the folder may be on that machine alone
             staging.check_writable(path)
         self.path = path
 
@@ -28,13 +30,15 @@ class Checkpoint(CallbackAny2Vec):
 class TensorBoard(CallbackAny2Vec):
     """Logs each epoch's loss, learning rate and speed, and at the end the commonest words' vectors."""
 
+    leaves_the_corpus_alone = True
+
     def __init__(self, log_dir: str | os.PathLike[str], words: int = 10_000) -> None:
         try:
             import tensorboard  # noqa: F401
         except ImportError as error:
             raise ImportError("callbacks.TensorBoard needs TensorBoard: pip install tensorboard") from error
         self.log_dir, self.words = Path(log_dir), words
-        if launched_first():
+        if leads():
             self.log_dir.mkdir(parents=True, exist_ok=True)
         self._stamp = f"{time.time():.6f}.{os.getpid()}"  # in each file's name, as the folder may hold others
         self._events = self.log_dir / f"events.out.tfevents.{self._stamp}"
@@ -42,7 +46,7 @@ class TensorBoard(CallbackAny2Vec):
 
     def on_train_begin(self, model: Any) -> None:
         model.compute_loss = True
-        if leads(model) and not self._events.exists():
+        if leads(getattr(model, "distributed", False)) and not self._events.exists():
             self.log_dir.mkdir(parents=True, exist_ok=True)
             self._append(file_version="brain.Event:2")
 
@@ -50,7 +54,7 @@ class TensorBoard(CallbackAny2Vec):
         self._before = model.unfinished_run["raw_words"], model.total_train_time
 
     def on_epoch_end(self, model: Any) -> None:
-        if not leads(model):
+        if not leads(getattr(model, "distributed", False)):
             return
         run, (words, seconds) = model.unfinished_run, self._before
         scalars = {
@@ -63,7 +67,7 @@ class TensorBoard(CallbackAny2Vec):
         self._append(step=self._step, summary={"value": values})
 
     def on_train_end(self, model: Any) -> None:
-        if not leads(model):
+        if not leads(getattr(model, "distributed", False)):
             return
         rows = (-counts_of(model.wv)).argsort(kind="stable")[: self.words]
         labels = "".join(f"{_label(model.wv.index_to_key[row])}\n" for row in rows)

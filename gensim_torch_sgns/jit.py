@@ -15,6 +15,7 @@ from typing import Any, NoReturn
 import numba
 from llvmlite import ir
 from numba.core import caching, cgutils, serialize
+from numba.core.registry import cpu_target
 from numba.extending import intrinsic, overload, register_jitable
 
 # Callers allocate, so there is no reference counting in the loops.
@@ -49,6 +50,12 @@ def chosen_by_type(choose: Callable[..., Callable[..., Any]]) -> Callable[..., A
 
     overload(step, jit_options={"forceinline": True, **_OPTIONS}, strict=False)(choose)
     return step
+
+
+@functools.cache
+def vector_lanes() -> int:
+    """The floats in a vector of the processor that Numba compiles for."""
+    return 16 if "+avx512f" in cpu_target.target_context.codegen().magic_tuple()[2] else 8
 
 
 @intrinsic

@@ -6,8 +6,9 @@ from unittest import mock
 
 import numpy as np
 
-from gensim_torch_sgns import Word2Vec, training
+from gensim_torch_sgns import Word2Vec
 from gensim_torch_sgns.engines.contract import Layout
+from gensim_torch_sgns.training import loop
 
 QUICK = {"vector_size": 16, "min_count": 1, "workers": 1, "epochs": 2}
 
@@ -30,7 +31,7 @@ def spying(batch_words=10_000):
         def close(self):
             pass
 
-    with mock.patch.object(training, "open_engine", Spy):
+    with mock.patch.object(loop, "open_engine", Spy):
         yield epochs
 
 

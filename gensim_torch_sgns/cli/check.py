@@ -4,8 +4,8 @@ import argparse
 import json
 from typing import Any
 
-from ..engines.survey import survey
 from . import outputs
+from .survey import survey
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

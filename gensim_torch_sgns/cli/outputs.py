@@ -7,7 +7,7 @@ from pathlib import Path
 from gensim.models import KeyedVectors
 from smart_open.compression import get_supported_extensions
 
-from .. import persistence, staging
+from ..model.saving import persistence, staging
 from ..word2vec import Word2Vec
 
 FORMATS = ("model", "kv", "text", "binary")

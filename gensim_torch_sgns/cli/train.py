@@ -7,17 +7,17 @@ from typing import Any
 
 from gensim.models import KeyedVectors
 
-from .. import staging
 from ..callbacks import Checkpoint, TensorBoard
 from ..comparison import example
 from ..comparison.inputs import way_in
 from ..comparison.neighbours import printable, telling_words
-from ..distributed import launched_first
-from ..parameters import worker_count
+from ..distributed import leads
+from ..model.parameters import worker_count
+from ..model.saving import staging
+from ..model.saving.persistence import MACHINE_ATTRIBUTES
 from ..word2vec import Word2Vec
 from . import flags, outputs
 
-MACHINE_OPTIONS = ("device", "engine", "progress", "distributed")  # a checkpoint holds none of these
 SHOWN_WORDS = 5
 SHOWN_NEIGHBOURS = 6
 LONGEST_SHOWN = 40
@@ -39,10 +39,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(options: argparse.Namespace) -> None:
     parameters = flags.given_parameters(options)
-    leads = not parameters.get("distributed") or launched_first()
+    is_leader = leads(parameters.get("distributed", False))
     format = options.format or outputs.format_of(options.output or "")
     _check_options(options)
-    if leads:
+    if is_leader:
         _check_outputs(options)
     callbacks: list[Any] = []
     if options.tensorboard:
@@ -61,7 +61,7 @@ def run(options: argparse.Namespace) -> None:
         model = Word2Vec(**source, **defaults | parameters, callbacks=callbacks)
     seconds = time.perf_counter() - start
 
-    if leads:
+    if is_leader:
         if options.output:
             outputs.write(model, options.output, format)
         _show_result(model, options, seconds)
@@ -95,7 +95,7 @@ def _load_checkpoint(path: str, parameters: dict[str, Any]) -> Word2Vec:
     except Exception as error:
         raise ValueError(f"{path} is not a checkpoint: {error}") from error
     for name, value in parameters.items():
-        if name in MACHINE_OPTIONS:
+        if name in MACHINE_ATTRIBUTES:
             setattr(model, name, value)
         elif getattr(model, name) != (worker_count(value) if name == "workers" else value):
             raise ValueError(

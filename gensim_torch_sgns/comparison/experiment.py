@@ -13,7 +13,7 @@ from typing import Any
 import gensim.models
 from tqdm.auto import tqdm
 
-from .. import staging
+from ..model.saving import staging
 from ..word2vec import Word2Vec
 from . import example
 from .inputs import Input, Source, prepare

@@ -11,7 +11,7 @@ import smart_open
 
 from .scanner import SPACES
 
-BLOCK_BYTES = 1 << 20
+BLOCK_BYTES = 1 << 20  # a millisecond or more of scanning, which repays handing it to a thread
 MAX_WORD_BYTES = 4_000_000  # checked once a block, so a word that is a little longer may pass
 # A cut goes before the separator, and CR is tried before LF, so that CRLF stays in one piece.
 _SEPARATORS = [b" ", b"\r", *SPACES]

@@ -7,12 +7,11 @@ from contextlib import closing
 from typing import Any, NamedTuple
 
 import numpy as np
-from gensim.models.word2vec import MAX_WORDS_IN_BATCH, LineSentence, PathLineSentences, Text8Corpus
 
 from ..jit import compiled
-from ..log import logger
 from ..threads import ordered_map
 from .blocks import decode, read_blocks
+from .log import logger
 from .scanner import Lexicon, Scanned
 from .sharing import Share
 from .tokens import Chunk, Lookup, with_room
@@ -37,7 +36,7 @@ class _Scanner:
 
 class TextFiles(NamedTuple):
     paths: list[str]
-    longest_sentence: int = MAX_WORDS_IN_BATCH
+    longest_sentence: int = 10_000  # gensim's
     limit: int | None = None  # lines of each file
     by_lines: bool = True
     share: Share | None = None
@@ -93,11 +92,12 @@ class TextFiles(NamedTuple):
 
 def files_of(reader: Any) -> TextFiles | None:
     """The files behind one of gensim's readers. A subclass may read them otherwise, so it has none."""
-    if type(reader) is PathLineSentences:
+    kind = type(reader).__name__ if type(reader).__module__ == "gensim.models.word2vec" else None
+    if kind == "PathLineSentences":
         files = TextFiles(reader.input_files, reader.max_sentence_length, reader.limit)
-    elif type(reader) is LineSentence:
+    elif kind == "LineSentence":
         files = TextFiles([reader.source], reader.max_sentence_length, reader.limit)
-    elif type(reader) is Text8Corpus:
+    elif kind == "Text8Corpus":
         files = TextFiles([reader.fname], reader.max_sentence_length, by_lines=False)
     else:
         return None

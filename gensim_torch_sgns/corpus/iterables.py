@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..log import logger
+from .log import logger
 from .sharing import Share
 from .tokens import UNKNOWN, Chunk, Lookup, is_word
 

@@ -13,7 +13,7 @@ import numpy as np
 from ..jit import compiled
 from .tokens import Chunk, cut_points
 
-_MEMORY_BYTES = 1 << 24
+_MEMORY_BYTES = 1 << 24  # 4M words, so a small job needs no temporary folder
 _BLOCK_WORDS = 1 << 14  # long enough to read at a disk's full speed, in any order
 
 

@@ -24,7 +24,7 @@ _WIDE_SPACES = np.array([(int.from_bytes(s, "little"), len(s)) for s in SPACES i
 _PADDING = b" " * 8  # words are read eight bytes at a time
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 _HASHED = np.uint64(1 << 63)
-_NUMBER_BITS = 30
+_NUMBER_BITS = 30  # as many as a token has
 
 
 class Scanned(NamedTuple):

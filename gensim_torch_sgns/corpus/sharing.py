@@ -12,7 +12,7 @@ from smart_open.compression import get_supported_extensions
 
 from . import blocks
 
-_NEAR = 1 << 16
+_NEAR = 1 << 16  # bytes: a line that is longer may be split between ranks
 _LINE_END, _SPACE = re.compile(rb"[\r\n]"), re.compile(b"|".join(map(re.escape, blocks.SPACES)))
 
 

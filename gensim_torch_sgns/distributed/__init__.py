@@ -1,11 +1,11 @@
 """Training one model on several processes, through `torch.distributed`."""
 
 import os
-from typing import Any
+import sys
 
 from .solo import Solo
 
-__all__ = ["Solo", "launched_first", "leads", "team_of"]
+__all__ = ["Solo", "leads", "team_of"]
 
 
 def team_of(distributed: bool) -> Solo:
@@ -16,15 +16,8 @@ def team_of(distributed: bool) -> Solo:
     return Team()
 
 
-def launched_first() -> bool:
-    """Whether this process may lead, for checks that come before any model or group."""
-    return os.environ.get("RANK", "0") == "0"
-
-
-def leads(model: Any) -> bool:
-    """Whether this process is the one that shows progress and writes files."""
-    if not getattr(model, "distributed", False):
-        return True
-    from .group import own_rank
-
-    return own_rank() == 0
+def leads(distributed: bool = True) -> bool:
+    """Whether this process is the one that shows progress and writes files. It needs no group yet."""
+    dist = sys.modules.get("torch.distributed")
+    rank = dist.get_rank() if dist and dist.is_initialized() else os.environ.get("RANK", 0)
+    return not distributed or int(rank) == 0

@@ -13,7 +13,7 @@ from .pressure import Pressure
 _MOST_GAIN = 1.5  # on an error that every rank corrects in full; at 2 it would never settle
 
 
-class Table(NamedTuple):
+class Copies(NamedTuple):
     """Matrices: NumPy's on a CPU, where it moves rows faster than torch, and tensors elsewhere."""
 
     live: Any  # what the engine trains
@@ -28,7 +28,7 @@ class Table(NamedTuple):
 class Exchange:
     """Changes travel as `agreed - live`, and are subtracted: that leaves even a locked -0.0 as it is."""
 
-    def __init__(self, tables: list[Table], pressure: Pressure, due: torch.Tensor) -> None:
+    def __init__(self, tables: list[Copies], pressure: Pressure, due: torch.Tensor) -> None:
         own, matrices = pressure.take(due)
         group = group_on(due.device)
         self._traffic = torch.stack([own, saturation(own, torch)])

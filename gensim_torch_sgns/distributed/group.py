@@ -11,10 +11,6 @@ import torch.distributed as dist
 _groups: "weakref.WeakKeyDictionary[Any, dict[str, Any]]" = weakref.WeakKeyDictionary()  # by default group
 
 
-def own_rank() -> int:
-    return dist.get_rank() if dist.is_initialized() else int(os.environ.get("RANK", 0))
-
-
 def join() -> None:
     """The process group that there is, or the one that torchrun's environment describes."""
     if dist.is_initialized():

@@ -59,9 +59,8 @@ class Pressure:
         most, any_has_more = status.tolist()
         if most:
             named = own.new_empty(dist.get_world_size() * most)
-            dist.all_gather(
-                list(named.split(most)), torch.cat([own, own.new_full([most - len(own)], -1)]), group
-            )
+            padded = torch.cat([own, own.new_full([most - len(own)], -1)])
+            dist.all_gather(list(named.split(most)), padded, group)
             own = is_due.index_fill_(0, named[named >= 0], True).nonzero()[:, 0]
         return own, bool(any_has_more)
 

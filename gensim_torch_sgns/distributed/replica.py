@@ -2,7 +2,7 @@
 
 import itertools
 import logging
-from collections.abc import Callable, Generator, Iterable, Iterator
+from collections.abc import Generator, Iterable, Iterator
 from contextlib import closing
 from functools import partial
 from typing import Any
@@ -10,16 +10,17 @@ from typing import Any
 import torch
 import torch.distributed as dist
 
-from ..engines.contract import Batch, Engine, Task
-from .exchange import Exchange, Table
+from ..engines.contract import Batch, Engine, Maker, Task
+from ..engines.overshoot import MOST_MERGES
+from .exchange import Copies, Exchange
 from .group import gather
 from .pressure import INPUTS, NODES, OUTPUTS, Pressure, Push
 
 logger = logging.getLogger(__name__)
 
 _KINDS = {"inputs": INPUTS, "outputs": OUTPUTS, "biases": OUTPUTS, "nodes": NODES}
-_MERGES_PER_RANK, _MOST_MERGES = 125, 1000  # in a run: more replicas drift apart sooner
-_SHORTEST_ROUND = 2000
+_MERGES_PER_RANK = 125  # in a run: half as many as threads make, as they cost more
+_SHORTEST_ROUND = 2000  # words, to repay the collectives
 # A row waits for its merge until all ranks together would have put this pressure on it. Up to
 # there changes add up with little loss, so a rare row need not travel each time it is touched.
 _DUE_PRESSURE = 0.5
@@ -30,10 +31,8 @@ class Replica:
     def __init__(self, engine: Engine, task: Task) -> None:
         self._engine, self._task = engine, task
         self._ranks = dist.get_world_size()
-        round_words = max(
-            task.epoch_words * task.epochs // min(_MERGES_PER_RANK * self._ranks, _MOST_MERGES),
-            _SHORTEST_ROUND,
-        )
+        merges = min(_MERGES_PER_RANK * self._ranks, MOST_MERGES)
+        round_words = max(task.epoch_words * task.epochs // merges, _SHORTEST_ROUND)
         part_words = round_words // 2  # a merge travels during a round's first part
         self._batches = -(-part_words // (engine.layout.words * task.workers)) * task.workers  # in a part
         self.layout = engine.layout._replace(words=-(-part_words // self._batches))
@@ -43,7 +42,7 @@ class Replica:
         self._runs_ahead = all(map(torch.is_tensor, tables.values()))
         self._pressure = Pressure(len(inputs), _meeting_place(inputs.device))
 
-    def train(self, makers: Iterable[Callable[[], Batch]]) -> Generator[float, None, None]:
+    def train(self, makers: Iterable[Maker]) -> Generator[float, None, None]:
         """A rank that has run out keeps merging until all have. They end the epoch equal."""
         exchange, any_has_more, sent = None, True, 0
         with closing(self._train_pushing(makers)) as losses:
@@ -77,12 +76,12 @@ class Replica:
             yield loss
         return batches == self._batches
 
-    def _train_pushing(self, makers: Iterable[Callable[[], Batch]]) -> Generator[float, None, None]:
+    def _train_pushing(self, makers: Iterable[Maker]) -> Generator[float, None, None]:
         """The engine is still after each part. A GPU's feeders go on, so that a merge leaves no gap."""
         pushes: dict[int, list[Push]] = {}
         trained, weight = itertools.count(), min(self._ranks / _CROWD, 1)
 
-        def make_and_count(number: int, make: Callable[[], Batch]) -> Batch:
+        def make_and_count(number: int, make: Maker) -> Batch:
             batch = make()
             pushes[number] = self._pressure.pushes_of(batch, self._task, self.layout, weight)
             return batch
@@ -95,14 +94,11 @@ class Replica:
                     yield loss
 
 
-def _table_of(name: str, array: Any) -> Table:
+def _table_of(name: str, array: Any) -> Copies:
     live = torch.as_tensor(array if array.ndim == 2 else array[:, None])
     agreed = live.clone(memory_format=torch.contiguous_format)
-    return (
-        Table(live.numpy(), agreed.numpy(), _KINDS[name])
-        if live.is_cpu
-        else Table(live, agreed, _KINDS[name])
-    )
+    pair: Any = (live.numpy(), agreed.numpy()) if live.is_cpu else (live, agreed)
+    return Copies(pair[0], pair[1], _KINDS[name])
 
 
 def _meeting_place(device: torch.device) -> torch.device:

@@ -18,9 +18,6 @@ class Solo:
     def agree(self, values: Mapping[str, Any]) -> None:
         """Raise on every rank unless all have the same values."""
 
-    def agree_on_model(self, model: Any) -> None:
-        """The same for a model's parameters, vocabulary and run."""
-
     def total(self, numbers: Sequence[Any]) -> Sequence[Any]:
         return numbers
 

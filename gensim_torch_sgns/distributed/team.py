@@ -1,6 +1,5 @@
 """What training asks of the other ranks. Every rank makes the same calls, in the same order."""
 
-import hashlib
 import itertools
 import traceback
 import warnings
@@ -16,13 +15,6 @@ from ..engines.contract import Engine, Task, Weights
 from .group import gather, group, join, leave
 from .replica import Replica
 from .solo import Solo
-
-# All that shapes the vocabulary or the training. Workers, device and engine may differ.
-SHARED_PARAMETERS = (
-    *("vector_size", "alpha", "min_alpha", "window", "min_count", "sample", "seed", "sg", "hs", "negative"),
-    *("ns_exponent", "cbow_mean", "epochs", "null_word", "sorted_vocab", "max_vocab_size", "max_final_vocab"),
-    *("shrink_windows", "compute_loss", "objective", "noise", "deterministic", "cache_corpus"),
-)
 
 
 class Team(Solo):
@@ -51,14 +43,6 @@ class Team(Solo):
                         f"the ranks differ in {name}: {first[name]!r} on rank 0, "
                         f"{theirs[name]!r} on rank {rank}"
                     )
-
-    def agree_on_model(self, model: Any) -> None:
-        run = model.unfinished_run or {}
-        self.agree(
-            {name: getattr(model, name) for name in SHARED_PARAMETERS}
-            | {name: run.get(name) for name in ("total_examples", "total_words", "epochs_done")}
-            | {"the vocabulary": hashlib.sha256(repr(model.wv.index_to_key).encode()).hexdigest()[:12]}
-        )
 
     def total(self, numbers: Sequence[Any]) -> Sequence[Any]:
         return [sum(column) for column in zip(*gather(numbers), strict=True)]

@@ -33,9 +33,13 @@ class Tree(NamedTuple):
 
     def paths(self, words: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """For each edge of these words' paths: its place in `words`, and in `nodes` and `codes`."""
-        starts, stops = self.offsets[words], self.offsets[words + 1]
-        owners = np.arange(len(words)).repeat(stops - starts)
-        return owners, np.arange(len(owners)) + (stops - np.cumsum(stops - starts))[owners]
+        return runs(self.offsets[words], self.offsets[words + 1])
+
+
+def runs(starts: np.ndarray, stops: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The numbers from each start up to its stop, end to end, after the run that each belongs to."""
+    owners = np.arange(len(starts)).repeat(stops - starts)
+    return owners, np.arange(len(owners)) + (stops - np.cumsum(stops - starts))[owners]
 
 
 NO_TREE = Tree(np.zeros(0, np.int64), np.zeros(0, np.int32), np.zeros(0, np.uint8))  # for compiled code
@@ -89,6 +93,9 @@ class Batch(NamedTuple):
     alpha: float
 
 
+Maker = Callable[[], Batch]
+
+
 class DeviceError(RuntimeError):
     """A device failed, and took with it all that was learnt since its engine was opened."""
 
@@ -105,7 +112,7 @@ class Engine(Protocol):
     def layout(self) -> Layout:
         """A maker reads it when it is called: it changes if the CPU takes over from a GPU."""
 
-    def train(self, makers: Iterable[Callable[[], Batch]]) -> Generator[float, None, None]:
+    def train(self, makers: Iterable[Maker]) -> Generator[float, None, None]:
         """Train on each maker's batch, yielding once per batch, in order.
 
         `makers` is iterated in the calling thread; a maker may be called in any. The yielded

@@ -7,8 +7,7 @@ import math
 import os
 from typing import NamedTuple
 
-from llvmlite import binding
-
+from ..jit import vector_lanes
 from ..threads import usable_cores
 from .contract import Task, Weights
 from .gpu import driver
@@ -48,10 +47,6 @@ def feeders(task: Task, weights: Weights, gpu: driver.Gpu) -> int:
     """Twice what the estimate needs, as far as this rank's share of the cores goes."""
     needed = math.ceil(2 * _gpu_rate(task, weights, gpu) / _feeder_rate(task))
     return min(max(needed, 2), _own_cores(), _MOST_FEEDERS)
-
-
-def vector_lanes() -> int:
-    return 16 if binding.get_host_cpu_features().get("avx512f") else 8
 
 
 def _cpu_seconds(task: Task, weights: Weights) -> float:

@@ -7,7 +7,7 @@ from contextlib import closing
 from functools import cache
 from typing import Any
 
-from .contract import Batch, DeviceError, Engine, Layout, first_line
+from .contract import DeviceError, Engine, Layout, Maker, first_line
 
 logger = logging.getLogger(__name__)
 
@@ -24,10 +24,10 @@ class Fallback:
     def layout(self) -> Layout:
         return self.engine.layout
 
-    def train(self, makers: Iterable[Callable[[], Batch]]) -> Generator[float, None, None]:
+    def train(self, makers: Iterable[Maker]) -> Generator[float, None, None]:
         makers, untrained = iter(makers), []
 
-        def noted() -> Iterator[Callable[[], Batch]]:
+        def noted() -> Iterator[Maker]:
             for maker in makers:
                 if self._may_switch:
                     untrained.append(maker)

@@ -20,6 +20,7 @@ from ..jit import inlined
 STIFFNESS = 2.0
 LIKENESS = 0.25  # of that, what two different partners share; at half of this, random walks overshoot
 KAPPA = 0.1  # the curvature per pair in a typical direction, not the stiffest; measured
+MOST_MERGES = 1000  # of replicas, in a run: each costs time, whatever the corpus's length
 
 
 @inlined

@@ -35,7 +35,7 @@ def _open_on(task: Task, weights: Weights, engine: str, device: object) -> Engin
     if _needs_torch(engine, device):
         from .gpu import choice
 
-        return choice.open_engine(task, weights, engine, device)
+        return choice.open_checked(task, weights, engine, device)
     from .cpu import NumbaEngine
 
     return NumbaEngine(task, weights)

@@ -16,9 +16,8 @@ from .gpu.lanes import MIN_STEPS, TILE
 
 TOLERANCE = 0.02  # of the changes' norm: tensor cores keep 10 bits of each factor
 _ALPHA = 1e-5
-_LEVELS = 7
-_WORDS = 2**_LEVELS
-_CENTRES = 5 * TILE + 7
+_LEVELS, _WORDS = 7, 2**7  # a balanced tree
+_CENTRES = 5 * TILE + 7  # two steps of three lanes, with a tile left unfilled
 _WINDOW, _NEGATIVE = 20, 20  # so that a tile's contexts and its outputs each take two of the kernel's blocks
 
 

@@ -2,10 +2,10 @@
 
 import math
 from collections.abc import Hashable, Iterable
+from typing import Any
 
 import numpy as np
 import torch
-from gensim.models import KeyedVectors, Word2Vec
 from torch import Generator, Tensor
 
 from . import losses
@@ -67,7 +67,7 @@ class SkipGramNEG(Embeddings):
         return losses.negative_sampling_loss(self, hidden, centres, negatives, log_noise=log_noise)
 
     @classmethod
-    def from_word2vec(cls, model: Word2Vec, *, sparse: bool = False) -> "SkipGramNEG":
+    def from_word2vec(cls, model: Any, *, sparse: bool = False) -> "SkipGramNEG":
         """Copy the weights and the noise of a Word2Vec, ours or gensim's."""
         weights = _weights_of(model)
         module = cls(
@@ -80,7 +80,7 @@ class SkipGramNEG(Embeddings):
         module.load_state_dict({name: torch.from_numpy(np.array(array)) for name, array in weights.items()})
         return module
 
-    def write_to(self, model: Word2Vec) -> None:
+    def write_to(self, model: Any) -> None:
         """Give `model`, which has the same words in the same order, a copy of these weights."""
         ours = {name: _to_numpy(parameter) for name, parameter in self.named_parameters(recurse=False)}
         ours_shapes, model_shapes = (
@@ -93,8 +93,10 @@ class SkipGramNEG(Embeddings):
         if "biases" in ours:
             model.biases = ours["biases"]
 
-    def to_keyed_vectors(self, keys: Iterable[Hashable]) -> KeyedVectors:
-        """A copy of the input vectors. `keys` names the words, in the order of their ids."""
+    def to_keyed_vectors(self, keys: Iterable[Hashable]) -> Any:
+        """The input vectors, copied to gensim's `KeyedVectors`. `keys` names the words, in their order."""
+        from gensim.models import KeyedVectors  # here, as the engines need this package without gensim
+
         keys = list(keys)
         words, size = self.inputs.shape
         if not len(keys) == len(set(keys)) == words:
@@ -104,7 +106,7 @@ class SkipGramNEG(Embeddings):
         return vectors
 
 
-def _weights_of(model: Word2Vec) -> dict[str, np.ndarray]:
+def _weights_of(model: Any) -> dict[str, np.ndarray]:
     if not model.negative or getattr(model, "syn1neg", None) is None:
         raise ValueError("the model needs a vocabulary, and negative sampling (negative > 0)")
     weights = {"inputs": model.wv.vectors, "outputs": model.syn1neg, "biases": getattr(model, "biases", None)}

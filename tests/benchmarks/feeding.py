@@ -12,9 +12,10 @@ from unittest import mock
 
 import numpy as np
 
-from gensim_torch_sgns import Word2Vec, training
+from gensim_torch_sgns import Word2Vec
 from gensim_torch_sgns.engines.gpu.cutting import cut, measure
 from gensim_torch_sgns.engines.gpu.lanes import layout_for
+from gensim_torch_sgns.training import loop
 
 seconds = Counter()
 
@@ -43,7 +44,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("corpus")
     corpus = parser.parse_args().corpus
-    with mock.patch.object(training, "open_engine", Feeder):
+    with mock.patch.object(loop, "open_engine", Feeder):
         model = Word2Vec(corpus_file=corpus, sg=1)  # compiles
         for _ in range(3):
             seconds.clear()

@@ -85,10 +85,10 @@ class Stages:
         model = self.ours("triton", self.wiki, sg=1, vector_size=SIZE)
         words = model.corpus_total_words * model.epochs
         for warps, depth in itertools.product((4, 8), (64, 128)):
-            with self.attempt(), patch.multiple(triton_engine, WARPS=warps, MAX_DEPTH=depth):
+            with self.attempt(), patch.multiple(triton_engine, WARPS=warps, MOST_COLUMNS=depth):
                 train(model, self.wiki)  # compiles
                 busy = self.split_time(ENGINES["triton"], model, self.wiki)[1]
-                print(f"WARPS={warps}, MAX_DEPTH={depth}: {words / busy / 1e6:.1f}M words/s")
+                print(f"WARPS={warps}, MOST_COLUMNS={depth}: {words / busy / 1e6:.1f}M words/s")
 
     def side_by_side(self, corpus, sg, judge):
         def report(name, model, seconds):

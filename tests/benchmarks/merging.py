@@ -16,14 +16,14 @@ import numpy as np
 import pytest
 import torch
 
-from gensim_torch_sgns import noise
-from gensim_torch_sgns.batches import Odds, make_batch
 from gensim_torch_sgns.corpus import Chunk
 from gensim_torch_sgns.distributed.replica import Replica
 from gensim_torch_sgns.engines.contract import Task
 from gensim_torch_sgns.engines.gpu.lanes import layout_for
-from gensim_torch_sgns.shuffling import portions
 from gensim_torch_sgns.threads import ordered_map
+from gensim_torch_sgns.training import noise
+from gensim_torch_sgns.training.batches import Odds, make_batch
+from gensim_torch_sgns.training.shuffling import portions
 from tests.distributed.simulated_ranks import join_twins
 from tests.engines.simulated_cuda import Cuda, simulation
 

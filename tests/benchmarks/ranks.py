@@ -38,7 +38,7 @@ def main():
         start = time.perf_counter()
         model = Word2Vec(corpus_file=options.corpus, seed=seed, **parameters)
         seconds = time.perf_counter() - start
-        if leads(model):
+        if leads():
             per_word = (
                 sum(record.args[0] for record in traffic.buffer) / model.corpus_total_words / model.epochs
             )

@@ -54,7 +54,7 @@ def merge(monkeypatch):
     monkeypatch.setattr(group, "group", lambda *backend: None)
 
     def run(changes, pressure, since=(0, 0)):
-        tables = [exchange.Table(1 + np.float32([c] * 3), np.ones((3, 2), np.float32), 0) for c in changes]
+        tables = [exchange.Copies(1 + np.float32([c] * 3), np.ones((3, 2), np.float32), 0) for c in changes]
         pressures = [Pressure(3, CPU) for _ in tables]
         for own in pressures:
             own.add([Push(0, torch.arange(3), pressure)])

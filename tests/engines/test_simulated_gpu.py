@@ -10,8 +10,8 @@ import torch
 from gensim.models.callbacks import CallbackAny2Vec
 
 from gensim_torch_sgns import Word2Vec
-from gensim_torch_sgns.cli import main
-from gensim_torch_sgns.engines import estimates, selection, survey
+from gensim_torch_sgns.cli import main, survey
+from gensim_torch_sgns.engines import estimates, selection
 from gensim_torch_sgns.engines.contract import DeviceError
 from gensim_torch_sgns.engines.gpu import choice, feeding
 from gensim_torch_sgns.engines.gpu.torch_engine import TorchEngine

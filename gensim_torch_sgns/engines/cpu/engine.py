@@ -1,22 +1,20 @@
 """Runs a task's batches on threads: alone, racing, or in step."""
 
-from collections.abc import Callable, Generator, Iterable
+from collections.abc import Generator, Iterable
 from functools import partial
 from queue import SimpleQueue
 
 import numpy as np
 
 from ...threads import ordered_map
-from ..contract import NO_TREE, Batch, Task, Weights
+from ..contract import NO_TREE, Batch, Maker, Task, Weights
 from .in_step import InStep
 from .kernel import train_centres
 from .pacing import PRIVATE_BYTES, pace
 from .rounds import train_in_rounds
 from .simd import Variant
-from .state import Replica, Rule, group_for, new_scratch
+from .state import Rule, Worker, group_for, new_scratch
 from .tables import BUSY_USES, new_table, padded
-
-Maker = Callable[[], Batch]
 
 
 class NumbaEngine:
@@ -52,31 +50,31 @@ class NumbaEngine:
         self._variant = Variant(size, task.skip_gram)
         self._is_racing = self._pace.replicas > 1 and not task.deterministic
         capacity = PRIVATE_BYTES // (4 * size) if self._is_racing else 0
-        self._replicas = [self._new_replica(capacity) for _ in range(self._pace.replicas)]
+        self._workers = [self._new_worker(capacity) for _ in range(self._pace.replicas)]
         if self._pace.threads:  # compile in this thread, where Ctrl-C is heard
             nothing = np.zeros(0, np.int32)
             empty = Batch(nothing, nothing, nothing, nothing.view(np.float32), nothing.reshape(0, 1), 0.0)
-            self._train_batch(self._replicas[0], empty)
+            self._train_batch(self._workers[0], empty)
 
     def train(self, makers: Iterable[Maker]) -> Generator[float, None, None]:
         self._rule.stop.fill(False)
         abort = partial(self._rule.stop.fill, True)
-        if len(self._replicas) > 1 and not self._is_racing:
+        if len(self._workers) > 1 and not self._is_racing:
             for traffic in self._traffic:  # earlier epochs' totals would round a resumed run otherwise
                 traffic.fill(0)
-            return InStep(self._rule, self._replicas, self._pace.threads, self._train_batch).train(
+            return InStep(self._rule, self._workers, self._pace.threads, self._train_batch).train(
                 makers, abort
             )
-        idle: SimpleQueue[Replica] = SimpleQueue()
-        for replica in self._replicas:
-            idle.put(replica)
+        idle: SimpleQueue[Worker] = SimpleQueue()
+        for worker in self._workers:
+            idle.put(worker)
 
         def work(make: Maker) -> float:
-            replica = idle.get()
+            worker = idle.get()
             try:
-                return self._train_batch(replica, make())
+                return self._train_batch(worker, make())
             finally:
-                idle.put(replica)
+                idle.put(worker)
 
         return ordered_map(work, makers, self._pace.threads, abort=abort)
 
@@ -86,9 +84,8 @@ class NumbaEngine:
             for name, matrix in zip(("inputs", "outputs", "nodes"), self._matrices, strict=True)
             if len(matrix)
         }
-        return (
-            tables if self._weights.biases is None else tables | {"biases": self._matrices[1][:, self._size]}
-        )
+        biases = {} if self._weights.biases is None else {"biases": self._matrices[1][:, self._size]}
+        return tables | biases
 
     def close(self) -> None:
         for name, table in self.tables().items():
@@ -96,12 +93,12 @@ class NumbaEngine:
             if not np.may_share_memory(array, table):
                 array[:] = table
 
-    def _train_batch(self, replica: Replica, batch: Batch) -> float:
-        common = self._variant, self._rule, *replica, batch
+    def _train_batch(self, worker: Worker, batch: Batch) -> float:
+        common = self._variant, self._rule, *worker, batch
         if self._is_racing:
             return float(train_in_rounds(*common, self._pace.round_centres, BUSY_USES))
         return float(train_centres(*common, 0, len(batch.words)))
 
-    def _new_replica(self, capacity: int) -> Replica:
+    def _new_worker(self, capacity: int) -> Worker:
         inputs, outputs, nodes = map(new_table, self._matrices, self._traffic, [capacity] * 3)
-        return Replica((inputs, outputs, nodes), new_scratch(self._rule))
+        return Worker((inputs, outputs, nodes), new_scratch(self._rule))

@@ -1,7 +1,7 @@
 """Threads that never race, so that their result does not depend on timing.
 
-In a round each replica trains one batch. A row that only one of them hits is trained in place;
-the others are trained as private copies, which are then merged in the replicas' order.
+In a round each worker trains one batch. A row that only one of them hits is trained in place;
+the others are trained as private copies, which are then merged in the workers' order.
 """
 
 import itertools
@@ -12,33 +12,31 @@ import numpy as np
 
 from ...jit import compiled
 from ...threads import thread_pool
-from ..contract import Batch
+from ..contract import Batch, Maker
 from .rounds import announce_round, check_out_round, count_round, merge_round
-from .state import Replica, Rule
+from .state import Rule, Worker
 from .tables import Tables, with_capacity
 
 
 class InStep:
     def __init__(
-        self, rule: Rule, replicas: list[Replica], threads: int, train: Callable[[Replica, Batch], float]
+        self, rule: Rule, workers: list[Worker], threads: int, train: Callable[[Worker, Batch], float]
     ) -> None:
-        self._rule, self._replicas, self._threads, self._train = rule, replicas, threads, train
-        # By matrix, replica and row: the last round that hit it. A stale match costs only a copy.
-        self._stamps = np.zeros((3, len(replicas), len(replicas[0].tables[0].shared)), np.uint8)
+        self._rule, self._workers, self._threads, self._train = rule, workers, threads, train
+        # By matrix, worker and row: the last round that hit it. A stale match costs only a copy.
+        self._stamps = np.zeros((3, len(workers), len(workers[0].tables[0].shared)), np.uint8)
 
-    def train(
-        self, makers: Iterable[Callable[[], Batch]], abort: Callable[[], None]
-    ) -> Generator[float, None, None]:
+    def train(self, makers: Iterable[Maker], abort: Callable[[], None]) -> Generator[float, None, None]:
         makers = iter(makers)
         with thread_pool(self._threads) as pool:
             try:
-                group = list(itertools.islice(makers, len(self._replicas)))
+                group = list(itertools.islice(makers, len(self._workers)))
                 for stamp in itertools.cycle(range(1, 256)):
                     if not group:
                         return
                     counted = list(pool.map(partial(self._count, stamp), itertools.count(), group))
                     running = pool.map(partial(self._train_apart, stamp), itertools.count(), counted)
-                    group = list(itertools.islice(makers, len(self._replicas)))  # read on while they train
+                    group = list(itertools.islice(makers, len(self._workers)))  # read on while they train
                     losses = list(running)
                     list(pool.map(partial(self._merge, len(losses)), range(self._threads)))
                     yield from losses
@@ -46,25 +44,25 @@ class InStep:
                 abort()
                 raise
 
-    def _count(self, stamp: int, number: int, make: Callable[[], Batch]) -> tuple[Batch, tuple[float, float]]:
-        batch, tables = make(), self._replicas[number].tables
+    def _count(self, stamp: int, number: int, make: Maker) -> tuple[Batch, tuple[float, float]]:
+        batch, tables = make(), self._workers[number].tables
         hit_weights = count_round(self._rule, tables, batch, 0, len(batch.words))
         _stamp_rows(tables, self._stamps, number, stamp)
         return batch, hit_weights
 
     def _train_apart(self, stamp: int, number: int, counted: tuple[Batch, tuple[float, float]]) -> float:
         batch, hit_weights = counted
-        replica = self._replicas[number]
-        _keep_contested(replica.tables, self._stamps, number, stamp)
-        inputs, outputs, nodes = (with_capacity(table, int(table.fill[0])) for table in replica.tables)
-        replica = self._replicas[number] = replica._replace(tables=(inputs, outputs, nodes))
-        check_out_round(self._rule, replica.tables, hit_weights, 1)
-        return self._train(replica, batch)
+        worker = self._workers[number]
+        _keep_contested(worker.tables, self._stamps, number, stamp)
+        inputs, outputs, nodes = (with_capacity(table, int(table.fill[0])) for table in worker.tables)
+        worker = self._workers[number] = worker._replace(tables=(inputs, outputs, nodes))
+        check_out_round(self._rule, worker.tables, hit_weights, 1)
+        return self._train(worker, batch)
 
-    def _merge(self, replicas: int, part: int) -> None:
+    def _merge(self, workers: int, part: int) -> None:
         for step in (announce_round, merge_round):
-            for replica in self._replicas[:replicas]:
-                step(replica.tables, part, self._threads)
+            for worker in self._workers[:workers]:
+                step(worker.tables, part, self._threads)
 
 
 @compiled
@@ -76,7 +74,7 @@ def _stamp_rows(tables: Tables, stamps: np.ndarray, number: int, stamp: int) -> 
 
 @compiled
 def _keep_contested(tables: Tables, stamps: np.ndarray, number: int, stamp: int) -> None:
-    """Forget the hits on rows that no other replica has hit."""
+    """Forget the hits on rows that no other worker has hit."""
     for index in range(3):
         table, kept = tables[index], 0
         for row in table.touched[: table.fill[0]]:

@@ -17,13 +17,7 @@ _CACHED_LEVELS = 7  # the top of the tree is used so often that it needs no pref
 
 @compiled
 def train_centres(
-    variant: Any,
-    rule: Rule,
-    tables: Tables,
-    scratch: Scratch,
-    batch: Batch,
-    first: int,
-    last: int,
+    variant: Any, rule: Rule, tables: Tables, scratch: Scratch, batch: Batch, first: int, last: int
 ) -> float:
     """Train on `batch.words[first:last]`, where `first` starts a run of shared negatives."""
     inputs, outputs, nodes = tables

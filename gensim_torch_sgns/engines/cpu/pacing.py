@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from ...threads import usable_cores
 from ..contract import Layout, Task
+from ..overshoot import MOST_MERGES
 
 # A set of negatives serves a few centres, far enough apart to share no context and near enough
 # to find its rows in the cache. The stride is a power of two.
@@ -13,11 +14,11 @@ _FEWEST_DRAWS = 5  # in a set. One or two that so many pairs share are too noisy
 _SMALLEST_BATCH, _LARGEST_BATCH = 10_000, 1 << 17  # the smallest is gensim's, so small runs get its rates
 _RATE_STEPS = 200  # a batch has one learning rate
 _MOST_NEGATIVES = 1 << 21  # in a batch
-_MERGES_PER_REPLICA, _MOST_MERGES = 250, 1000  # in a run: more replicas drift apart sooner
+_MERGES_PER_REPLICA = 250  # in a run: more replicas drift apart sooner
 _FEWEST_MERGES_PER_REPLICA = 40  # a run too short for these takes fewer replicas
-_SHORTEST_ROUND, _LONGEST_ROUND = 2048, 32768
+_SHORTEST_ROUND, _LONGEST_ROUND = 2048, 32768  # centres: to repay a merge; to keep its rows in the cache
 PRIVATE_BYTES = 1 << 22  # per thread and matrix
-_PADDED_BYTES = 80 << 20
+_PADDED_BYTES = 80 << 20  # aligned copies gain a sixth, which is not worth doubling a large model
 _MOMENT = 10**9  # multiply-adds that the caller's thread can do without seeming deaf to Ctrl-C
 
 
@@ -34,7 +35,7 @@ def pace(task: Task, size: int, rows: int) -> Pace:
     workers = task.workers if task.deterministic else min(task.workers, usable_cores())
     mergeable = math.isqrt(run_words // (_FEWEST_MERGES_PER_REPLICA * _SHORTEST_ROUND))
     replicas = max(min(workers, task.epoch_words // _SMALLEST_BATCH, mergeable), 1)
-    merges = min(_MERGES_PER_REPLICA * replicas, _MOST_MERGES)
+    merges = min(_MERGES_PER_REPLICA * replicas, MOST_MERGES)
     round_centres = _between(_SHORTEST_ROUND, run_words // (merges * replicas), _LONGEST_ROUND)
     round_centres -= round_centres % (_STRIDE * _REUSE)
     if task.deterministic and replicas > 1:
@@ -45,9 +46,7 @@ def pace(task: Task, size: int, rows: int) -> Pace:
         )
     words = min(words, _MOST_NEGATIVES * _REUSE // max(task.negative, 1))
     targets = 1 + task.negative + (20 if task.tree else 0)
-    is_brief = (
-        task.epoch_words <= _SMALLEST_BATCH and task.epoch_words * task.window * targets * size < _MOMENT
-    )
+    is_brief = task.epoch_words <= min(_SMALLEST_BATCH, _MOMENT // (task.window * targets * size))
     return Pace(
         Layout(words, task.negative and max(task.negative, _FEWEST_DRAWS), _STRIDE, _REUSE),
         replicas,

@@ -11,6 +11,8 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import NativeValue, intrinsic, models, register_model, typeof_impl, unbox
 
+from ...jit import vector_lanes
+
 _FLOAT, _INT32, _INT64 = ir.FloatType(), ir.IntType(32), ir.IntType(64)
 
 
@@ -95,9 +97,8 @@ class Value:
 class Machine:
     """Emits loads, stores and loops. Addresses are plain integers."""
 
-    def __init__(self, context: Any, builder: Any) -> None:
-        self._builder = builder
-        self.lanes = 16 if "+avx512f" in context.codegen().magic_tuple()[2] else 8
+    def __init__(self, builder: Any) -> None:
+        self._builder, self.lanes = builder, vector_lanes()
         self.registers = 32 if self.lanes == 16 else 16  # NEON's 32 hold 16 such vectors
 
     def integer(self, value: "Value | int") -> Value:
@@ -198,17 +199,11 @@ def vector_code(emit: Callable[..., None]) -> Any:
                 if isinstance(kind, types.NoneType):
                     return None
                 if isinstance(kind, types.Array):
-                    return Value(
-                        builder,
-                        builder.ptrtoint(context.make_array(kind)(context, builder, arg).data, _INT64),
-                    )
+                    data = context.make_array(kind)(context, builder, arg).data
+                    return Value(builder, builder.ptrtoint(data, _INT64))
                 return Value(builder, context.cast(builder, arg, kind, types.int64))
 
-            emit(
-                Machine(context, builder),
-                variant.floats,
-                *map(value, kinds, cgutils.unpack_tuple(builder, args[1])),
-            )
+            emit(Machine(builder), variant.floats, *map(value, kinds, cgutils.unpack_tuple(builder, args[1])))
 
         return types.void(variant, types.StarArgTuple.from_types(kinds)), generate
 

@@ -55,7 +55,7 @@ class Scratch(NamedTuple):
     numbers: np.ndarray  # for vector code to read: 1, then a factor for each centre of the step
 
 
-class Replica(NamedTuple):
+class Worker(NamedTuple):
     tables: Tables
     scratch: Scratch
 

@@ -33,7 +33,7 @@ def checked_device(engine: str, device: object, deterministic: bool) -> torch.de
     return found
 
 
-def open_engine(task: Task, weights: Weights, engine: str, device: object) -> Engine:
+def open_checked(task: Task, weights: Weights, engine: str, device: object) -> Engine:
     found, size = checked_device(engine, device, task.deterministic), weights.inputs.shape[1]
     if found.type == "cuda":
         _check_room(task, weights, found)

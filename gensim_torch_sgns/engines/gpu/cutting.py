@@ -12,25 +12,25 @@ from .lanes import TILE, lanes_for, round_up
 from .tiles import CENTRES, FIELDS, RATE, ROW, WEIGHT, Tiles, Widths
 
 WIDTH_STEP = 64  # widths that depend on the data are rounded up to this, so that few shapes occur
-_LANES_AHEAD = 2
+_LANES_AHEAD = 2  # about a microsecond, in which memory can answer
 SHARED_LEVELS = 5  # the top of the tree, which has fewer edges than a tile's paths would repeat
 
 
-class Rule(NamedTuple):
+class Pairing(NamedTuple):
     skip_gram: bool
     negative: int
     tree: Tree
     locks: np.ndarray
 
 
-class Scratch(NamedTuple):
+class Workspace(NamedTuple):
     loads: np.ndarray  # by row
     slot_of: np.ndarray  # by node and code: the slot that it last had, in this tile or an earlier one
     target_loads: np.ndarray  # by centre: on each of its targets
     context_loads: np.ndarray  # by centre: on each of its contexts
 
 
-class Tile(NamedTuple):
+class Fields(NamedTuple):
     """A tile's slots, field by field."""
 
     rows: np.ndarray
@@ -53,12 +53,12 @@ def measure(batch: Batch, task: Task, size: int) -> Tiles:
 
 def cut(batch: Batch, task: Task, weights: Weights, widths: Widths, slots: np.ndarray) -> None:
     """Write `batch` into `slots`, an array of the shape that `measure` gave."""
-    rule = Rule(bool(task.skip_gram), int(task.negative), task.tree or NO_TREE, weights.locks)
+    pairing = Pairing(bool(task.skip_gram), int(task.negative), task.tree or NO_TREE, weights.locks)
     words = len(weights.inputs)
     by_centre = np.empty((2, TILE), np.float32)
-    scratch = Scratch(np.zeros(words, np.float32), np.zeros(2 * words, np.uint32), *by_centre)
+    workspace = Workspace(np.zeros(words, np.float32), np.zeros(2 * words, np.uint32), *by_centre)
     first_output, first_node = int(widths.contexts), int(widths.contexts + widths.outputs)
-    _cut(slots, slots.view(np.float32), first_output, first_node, batch, rule, scratch)
+    _cut(slots, slots.view(np.float32), first_output, first_node, batch, pairing, workspace)
 
 
 @compiled
@@ -92,8 +92,8 @@ def _cut(
     first_output: int,
     first_node: int,
     batch: Batch,
-    rule: Rule,
-    scratch: Scratch,
+    pairing: Pairing,
+    workspace: Workspace,
 ) -> None:
     steps, lanes, _, width = ints.shape
     for step in range(steps):
@@ -107,22 +107,21 @@ def _cut(
             first, last = number * TILE, min(number * TILE + TILE, len(batch.words))
             if first >= last:
                 continue
-            tile = Tile(own[ROW], own[CENTRES], own_reals[RATE], own_reals[WEIGHT])
-            centres, starts, stops = (
-                batch.words[first:last],
-                batch.starts[first:last],
-                batch.stops[first:last],
-            )
-            _weigh_pairs(centres, batch.repeats[first:last], starts, stops, rule, scratch)
-            _place_contexts(tile, batch.words, first, starts, stops, scratch.context_loads)
-            if rule.negative:
-                _place_outputs(tile, first_output, centres, batch.negatives[number], rule.negative, scratch)
-            if len(rule.tree.offsets):
-                _place_nodes(tile, first_node, centres, rule.tree, scratch)
+            tile = Fields(own[ROW], own[CENTRES], own_reals[RATE], own_reals[WEIGHT])
+            centres = batch.words[first:last]
+            starts, stops = batch.starts[first:last], batch.stops[first:last]
+            _weigh_pairs(centres, batch.repeats[first:last], starts, stops, pairing, workspace)
+            _place_contexts(tile, batch.words, first, starts, stops, workspace.context_loads)
+            if pairing.negative:
+                _place_outputs(
+                    tile, first_output, centres, batch.negatives[number], pairing.negative, workspace
+                )
+            if len(pairing.tree.offsets):
+                _place_nodes(tile, first_node, centres, pairing.tree, workspace)
         for start, stop in (0, first_output), (first_output, first_node), (first_node, width):
-            _damp(ints[step], reals[step], start, stop, scratch.loads, batch.alpha)
-        if len(rule.locks) > 1 or rule.locks[0] != 1:
-            _lock(ints[step], reals[step], first_output, rule.locks)
+            _damp(ints[step], reals[step], start, stop, workspace.loads, batch.alpha)
+        if len(pairing.locks) > 1 or pairing.locks[0] != 1:
+            _lock(ints[step], reals[step], first_output, pairing.locks)
 
 
 @inlined
@@ -142,24 +141,24 @@ def _weigh_pairs(
     repeats: np.ndarray,
     starts: np.ndarray,
     stops: np.ndarray,
-    rule: Rule,
-    scratch: Scratch,
+    pairing: Pairing,
+    workspace: Workspace,
 ) -> None:
     """In skip-gram each context meets each target. In CBOW a target meets the whole window once."""
-    offsets, targets = rule.tree.offsets, np.float32(rule.negative + (rule.negative > 0))
-    most = np.int32(2**30 if rule.skip_gram else 1)
+    offsets, targets = pairing.tree.offsets, np.float32(pairing.negative + (pairing.negative > 0))
+    most = np.int32(2**30 if pairing.skip_gram else 1)
     for centre in range(uint64(len(centres))):
         contexts, share = np.int32(stops[centre] - starts[centre] - 1), overlap(repeats[centre])
-        scratch.target_loads[centre] = share * np.float32(min(contexts, most))
-        scratch.context_loads[centre] = share * targets
+        workspace.target_loads[centre] = share * np.float32(min(contexts, most))
+        workspace.context_loads[centre] = share * targets
     if len(offsets):
         for centre, word in enumerate(centres):
-            scratch.context_loads[centre] += overlap(repeats[centre]) * (offsets[word + 1] - offsets[word])
+            workspace.context_loads[centre] += overlap(repeats[centre]) * (offsets[word + 1] - offsets[word])
 
 
 @inlined
 def _place_contexts(
-    tile: Tile,
+    tile: Fields,
     words: np.ndarray,
     first: int,
     starts: np.ndarray,
@@ -190,7 +189,7 @@ def _place_contexts(
 
 @inlined
 def _place_outputs(
-    tile: Tile, start: int, centres: np.ndarray, negatives: np.ndarray, negative: int, scratch: Scratch
+    tile: Fields, start: int, centres: np.ndarray, negatives: np.ndarray, negative: int, workspace: Workspace
 ) -> None:
     """A slot for each centre, then one for each negative, with the centres that it is not.
 
@@ -200,7 +199,7 @@ def _place_outputs(
     weight, first_negative = np.float32(negative / len(negatives)), uint64(start + TILE)
     everyone, total = np.int32(0), np.float32(0)
     for centre in range(uint64(len(centres))):
-        slot, load = uint64(start) + centre, scratch.target_loads[centre]
+        slot, load = uint64(start) + centre, workspace.target_loads[centre]
         own = np.int32((load > 0) << centre)
         rows[slot], members[slot], loads[slot], weights[slot] = centres[centre], own, load, 1
         everyone, total = np.int32(everyone | own), total + load
@@ -216,29 +215,29 @@ def _place_outputs(
             for number in range(uint64(len(negatives))):
                 if negatives[number] == word:
                     members[first_negative + number] &= ~(1 << centre)
-                    loads[first_negative + number] -= scratch.target_loads[centre] * weight
+                    loads[first_negative + number] -= workspace.target_loads[centre] * weight
 
 
 @inlined
-def _place_nodes(tile: Tile, start: int, centres: np.ndarray, tree: Tree, scratch: Scratch) -> None:
+def _place_nodes(tile: Fields, start: int, centres: np.ndarray, tree: Tree, workspace: Workspace) -> None:
     """A slot for each edge of the tree that a centre's path takes."""
     free = start
     for centre, word in enumerate(centres):
-        if scratch.target_loads[centre]:
+        if workspace.target_loads[centre]:
             for at in range(uint64(tree.offsets[word]), uint64(tree.offsets[word + 1])):
-                free = _join(tile, start, free, tree.nodes[at], tree.codes[at], centre, scratch)
+                free = _join(tile, start, free, tree.nodes[at], tree.codes[at], centre, workspace)
 
 
 @inlined
-def _join(tile: Tile, start: int, free: int, row: int, code: int, centre: int, scratch: Scratch) -> int:
+def _join(tile: Fields, start: int, free: int, row: int, code: int, centre: int, workspace: Workspace) -> int:
     """Add `centre` to the slot of `row` with the label 1 - `code`, or the `free` one. Gives the next free."""
     key, weight = uint64(2 * row + code), np.float32(1 - 2 * np.int32(code))
-    last = scratch.slot_of[key]
+    last = workspace.slot_of[key]
     known = (start <= last) & (last < free) & (tile.rows[last] == row) & (tile.weights[last] == weight)
-    slot = scratch.slot_of[key] = last if known else np.uint32(free)
+    slot = workspace.slot_of[key] = last if known else np.uint32(free)
     tile.rows[slot], tile.weights[slot] = row, weight
     tile.members[slot] |= 1 << centre
-    tile.loads[slot] += scratch.target_loads[centre]
+    tile.loads[slot] += workspace.target_loads[centre]
     return free + (not known)
 
 

@@ -1,7 +1,7 @@
 """Brings tiles to a device while it works on the ones before."""
 
 from collections import deque
-from collections.abc import Callable, Generator, Iterable
+from collections.abc import Generator, Iterable
 from contextlib import closing
 from functools import cache
 
@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from ...threads import ordered_map, usable_cores
-from ..contract import Batch, Task, Weights
+from ..contract import Maker, Task, Weights
 from ..estimates import feeders
 from .cutting import cut, measure
 from .devices import describe, made_current
@@ -20,11 +20,11 @@ QUEUED_BATCHES = 4  # on the device; more would only cost memory and delay an in
 Feed = Generator[tuple[Tensor, Widths], None, None]
 
 
-def feed(makers: Iterable[Callable[[], Batch]], task: Task, weights: Weights, device: torch.device) -> Feed:
+def feed(makers: Iterable[Maker], task: Task, weights: Weights, device: torch.device) -> Feed:
     """Each batch's slots on `device`. The caller queues its work on them before it asks for the next."""
     cuda = device.type == "cuda"
 
-    def prepare(maker: Callable[[], Batch]) -> tuple[Tensor, Widths]:
+    def prepare(maker: Maker) -> tuple[Tensor, Widths]:
         batch = maker()
         tiles = measure(batch, task, weights.inputs.shape[1])
         # torch keeps pinned buffers for reuse, and holds one back until its copy has finished.

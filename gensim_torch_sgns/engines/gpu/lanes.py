@@ -12,7 +12,7 @@ MIN_STEPS = 4000  # in a run, before subsampling: a damped row moves by steps, n
 USUAL_CONTEXTS = TILE + 2 * 5  # in a tile at gensim's default window, for which MIN_STEPS was chosen
 DRAWS_PER_NEGATIVE = 4  # a tile's centres share negatives, so there are more of them, each weighing less
 ALPHA_LEVELS = 200  # a batch has one learning rate
-MIN_BATCH_WORDS = 10_000
+MIN_BATCH_WORDS = 10_000  # gensim's, so a small run gets its learning rates
 BATCH_SLOTS = 2**21  # 32 MiB of tiles: milliseconds of a GPU's work, which hide Python's
 STEP_FLOATS = 2**26  # bounds a step's hidden vectors and logits, whatever the window
 

@@ -1,7 +1,7 @@
 """What the torch and Triton engines share: weights on a device, and the loop over batches."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Generator, Iterable, Iterator
+from collections.abc import Generator, Iterable, Iterator
 from contextlib import closing, contextmanager, suppress
 
 import numpy as np
@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from ...nn import Embeddings
-from ..contract import Batch, DeviceError, Task, Weights, first_line
+from ..contract import DeviceError, Maker, Task, Weights, first_line
 from .devices import made_current
 from .feeding import feed
 from .lanes import layout_for
@@ -33,7 +33,7 @@ class TileEngine(ABC):
     def apply(self, slots: Tensor, widths: Widths, losses: Tensor) -> None:
         """Queue the steps of `slots`. If the task asks, each lane's loss goes in `losses`, which is zeros."""
 
-    def train(self, makers: Iterable[Callable[[], Batch]]) -> Generator[float, None, None]:
+    def train(self, makers: Iterable[Maker]) -> Generator[float, None, None]:
         # Reading a loss would stall the device, so the last batch yields them all.
         totals: list[Tensor] = []
         batches = 0

@@ -11,8 +11,7 @@ from .tile_engine import TileEngine
 from .tiles import Widths
 
 INTERPRETED = not isinstance(train_lanes, triton.JITFunction)
-WARPS = 4  # with this depth, two programs fit in a multiprocessor's registers, and nothing spills
-MAX_DEPTH = 64
+WARPS, MOST_COLUMNS = 4, 64  # so two programs fit in a multiprocessor's registers, and nothing spills
 
 
 class TritonEngine(TileEngine):
@@ -22,7 +21,7 @@ class TritonEngine(TileEngine):
     def arguments(self, slots: Tensor, widths: Widths, losses: Tensor) -> dict[str, Any]:
         model, task, (steps, lanes, _, width) = self.model, self.task, slots.shape
         size = model.inputs.shape[1]
-        depth = min(max(triton.next_power_of_2(size), 16), MAX_DEPTH)  # tl.dot takes no less than 16
+        depth = min(max(triton.next_power_of_2(size), 16), MOST_COLUMNS)  # tl.dot takes no less than 16
         hidden_count = round_up(widths.contexts, BLOCK.value) if task.skip_gram else TILE
         return {
             "slots": slots,

@@ -1,0 +1,1 @@
+"""What our models share as gensim models. Training sees them only through `job` and `run`."""

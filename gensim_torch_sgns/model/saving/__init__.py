@@ -1,0 +1,1 @@
+"""Files in gensim's format, written all or nothing."""

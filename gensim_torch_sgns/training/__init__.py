@@ -1,0 +1,1 @@
+"""From a corpus and arrays to trained arrays. Nothing here knows gensim."""

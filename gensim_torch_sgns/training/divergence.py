@@ -1,0 +1,57 @@
+"""Telling a run that blew up from one that learned.
+
+Pairs past the cutoff have no gradient and no loss, so a diverged model looks calm from inside.
+The loss here is uncut.
+"""
+
+import numpy as np
+
+from ..engines.contract import Batch, Layout, Task, Weights
+from .loss import FLOATS_AT_ONCE, examples_of
+
+_MOST_CENTRES, _WIDEST_WINDOW = 512, 10  # enough to see a loss that has tripled
+# Times the starting loss. Between these, some runs on random walks still give useful vectors.
+_FAR_ABOVE, _HOPELESS = 3.0, 1000.0
+_BEYOND_CHANCE = 5.0  # standard deviations
+
+
+class Probe:
+    """A few centres of a batch, and their loss before training."""
+
+    def __init__(self, batch: Batch, layout: Layout, task: Task, weights: Weights) -> None:
+        size = weights.inputs.shape[1]
+        candidates = np.flatnonzero(batch.stops - batch.starts > 1)
+        fitting = 1 + FLOATS_AT_ONCE // size // (task.negative + 40)
+        most = min(_MOST_CENTRES, 16 + task.epoch_words // 256, fitting)
+        centres = candidates[:: len(candidates) // most + 1]
+        starts, stops = batch.starts[centres], batch.stops[centres]
+        adjacent = np.where(starts < centres, centres - 1, centres + 1)
+        self._task, self._words, self._adjacent = task, batch.words[centres], batch.words[adjacent]
+        if task.skip_gram:  # the centre's neighbour stands for its context
+            starts, stops = adjacent, adjacent + 1
+        starts, stops = np.clip([starts, stops], centres - _WIDEST_WINDOW, centres + _WIDEST_WINDOW + 1)
+        self._examples = examples_of(batch, layout, task, (centres, starts, stops))
+        self._start, _ = self._examples.losses(task, weights)
+
+    def verdict(self, weights: Weights) -> tuple[bool, bool]:
+        """Whether the run was unstable, and whether it diverged."""
+        loss, untrained = self._examples.losses(self._task, weights)
+        growth = loss / max(self._start, untrained, 1e-9) if np.isfinite(loss) else np.inf
+        if growth <= _FAR_ABOVE:
+            return False, False
+        return True, bool(growth > _HOPELESS) or not self._has_learned(weights)
+
+    def _has_learned(self, weights: Weights) -> bool:
+        """Whether words resemble their neighbours more than strangers, as they can at a high loss."""
+        rows = np.stack([self._words, self._adjacent, np.roll(self._adjacent, len(self._words) // 2)])
+        rows = rows[:, (rows[0] != rows[1]) & (rows[0] != rows[2])]
+        vectors = weights.inputs[rows].astype(float)
+        with np.errstate(invalid="ignore"):
+            words, neighbours, strangers = vectors / np.linalg.norm(vectors, axis=2, keepdims=True)
+        lead = np.sign((words * (neighbours - strangers)).sum(1)).sum()
+        return bool(lead > _BEYOND_CHANCE * np.sqrt(len(words)))
+
+
+def are_finite(weights: Weights) -> bool:
+    arrays = (weights.inputs, weights.outputs, weights.biases, weights.nodes)
+    return all(np.isfinite([array.min(), array.max()]).all() for array in arrays if array is not None)
