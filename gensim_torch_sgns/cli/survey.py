@@ -28,6 +28,7 @@ _WORDS, _SIZE = 50_000, 100
 _JOB = "skip-gram on 100M words at gensim's defaults"
 _TASK = Task(skip_gram=True, window=5, negative=5, epoch_words=10**8, epochs=5, workers=3)
 _TIMED_SECONDS = 2.0
+_BROKE = "left the GPU unusable"
 
 
 def survey() -> dict[str, Any]:
@@ -85,12 +86,25 @@ def _trial(engine: str, device: str) -> dict[str, Any]:
     except Exception as error:
         needs = " (it needs the triton package and a C compiler)" * (engine == "triton")
         fault = f"could not be tried: {first_line(error)}{needs}"
+        if device.startswith("cuda") and _is_broken(device):
+            trial["agrees"], fault = False, f"{_BROKE}: {first_line(error)}"
     return trial | {"fault": fault}
+
+
+def _is_broken(device: str) -> bool:
+    from ..engines.gpu.devices import find_device
+
+    try:
+        find_device(device)
+    except RuntimeError:
+        return True
+    return False
 
 
 def _automatic_choice(trials: list[dict[str, Any]]) -> dict[str, str]:
     takes_gpu, reason = weigh_up(_TASK, _weights())
     usable = [trial for trial in trials if trial["device"].startswith("cuda") and not trial["fault"]]
+    usable *= not any(_BROKE in (trial["fault"] or "") for trial in trials)
     chosen = usable[-1] if takes_gpu and usable else trials[0]
     reason = "no engine works on the GPU" if takes_gpu and not usable else reason
     return {"job": _JOB, "engine": chosen["engine"], "device": chosen["device"], "reason": reason}

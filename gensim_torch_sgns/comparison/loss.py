@@ -23,7 +23,8 @@ def sample_loss(model: Any, sentences: list[list[Any]]) -> float | None:
     The examples and the noise depend on the vocabulary and the parameters, never on the weights or the seed.
     """
     task, weights, odds, *_ = job_of(recast(model, Word2Vec), 0)
-    corpus, layout = Corpus(sentences, None, threads=0), Layout(0, task.negative, stride=1, reuse=1)
+    corpus = Corpus(sentences, None, threads=0)
+    layout = Layout(0, task.negative, stride=1, reuse=1 + task.negative // 32)  # which bounds the draws
     corpus.prepare(model.wv.key_to_index, len(model.wv))
     tokens = np.concatenate([chunk.tokens for chunk in corpus.read(None, expect_words=False)])
     batch = make_batch(Portion(tokens, np.array([[0, len(tokens)]]), len(tokens), 0), odds, layout, 0, 0)
@@ -37,8 +38,9 @@ def sample_loss(model: Any, sentences: list[list[Any]]) -> float | None:
         starts = starts + random.integers(contexts[centres])
         starts += starts >= centres
         stops = starts + 1
-    floats = EXAMPLES * model.vector_size * ((stops - starts).max() + task.negative + 20 * bool(task.tree))
-    parts = np.array_split([centres, starts, stops], min(1 + floats // FLOATS_AT_ONCE, EXAMPLES), axis=1)
+    rows = int((stops - starts).max()) + task.negative + 20 * bool(task.tree)
+    pieces = min(1 + EXAMPLES * rows * model.vector_size // FLOATS_AT_ONCE, EXAMPLES)
+    parts = np.array_split(np.stack([centres, starts, stops]), pieces, axis=1)
     losses = [examples_of(batch, layout, task, list(part)).losses(task, weights)[0] for part in parts]
     return float(sum(losses)) / EXAMPLES
 

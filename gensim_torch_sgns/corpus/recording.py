@@ -5,16 +5,18 @@ import os
 import tempfile
 import weakref
 from collections.abc import Generator, Iterable, Iterator, Sequence
-from contextlib import suppress
+from contextlib import closing, suppress
 from typing import IO
 
 import numpy as np
 
 from ..jit import compiled
+from ..threads import ordered_map, usable_cores
 from .tokens import Chunk, cut_points
 
 _MEMORY_BYTES = 1 << 24  # 4M words, so a small job needs no temporary folder
 _BLOCK_WORDS = 1 << 14  # long enough to read at a disk's full speed, in any order
+_CORES_PER_READER, _MOST_READERS = 4, 4  # one supplies dozens of CPU threads; a GPU needs more
 
 
 class Recording:
@@ -46,20 +48,36 @@ class Recording:
         return self._bounds[-1]
 
     def replay(
-        self, ids: np.ndarray | None, shuffler: np.random.Generator | None
+        self, ids: np.ndarray | None, shuffler: np.random.Generator | None, words: int = 0
     ) -> Generator[Chunk, None, None]:
-        """Every block once, with `ids[id]` for each id. Sentences are credited pro rata."""
-        blocks = len(self._bounds) - 1
-        words = credited = 0
-        for block in shuffler.permutation(blocks) if shuffler else range(blocks):
-            tokens = self._read(self._bounds[block], self._bounds[block + 1])
+        """Every block once, in chunks of just over `words`, with `ids[id]` for each id."""
+
+        def gather(spans: list[tuple[int, int]]) -> np.ndarray:
+            tokens = np.concatenate([self._read(start, stop) for start, stop in spans])
+            tokens[np.cumsum([0, *(stop - start for start, stop in spans[:-1])])[: len(tokens)]] |= 1
             if ids is not None:
                 _translate(tokens, ids)
-            tokens[:1] |= 1
-            words += len(tokens)
-            due = self.sentences * words // self.words if self.words else self.sentences
-            yield Chunk(tokens, due - credited)
-            credited = due
+            return tokens
+
+        threads = min(usable_cores() // _CORES_PER_READER, _MOST_READERS) * self._has_no_position
+        read = credited = 0
+        with closing(ordered_map(gather, self._spans(shuffler, words), threads)) as gathered:
+            for tokens in gathered:
+                read += len(tokens)
+                due = self.sentences * read // self.words if self.words else self.sentences  # pro rata
+                yield Chunk(tokens, due - credited)
+                credited = due
+
+    def _spans(self, shuffler: np.random.Generator | None, words: int) -> Iterator[list[tuple[int, int]]]:
+        blocks, spans, length = len(self._bounds) - 1, [], 0
+        for block in shuffler.permutation(blocks).tolist() if shuffler else range(blocks):
+            spans.append((self._bounds[block], self._bounds[block + 1]))
+            length += self._bounds[block + 1] - self._bounds[block]
+            if length > words:
+                yield spans
+                spans, length = [], 0
+        if spans:
+            yield spans
 
     def decode[Word](self, words: Sequence[Word]) -> Iterator[list[Word]]:
         """The sentences that have words, in order."""
@@ -85,13 +103,18 @@ class Recording:
             ) from error
         self._bounds += [self.words + end for end in ends]
 
+    @property
+    def _has_no_position(self) -> bool:
+        """Threads and forked processes would share one."""
+        return 4 * self.words > _MEMORY_BYTES and hasattr(os, "pread")
+
     def _read(self, start: int, stop: int) -> np.ndarray:
-        if 4 * self.words > _MEMORY_BYTES and hasattr(os, "pread"):  # forked processes share the position
+        if self._has_no_position:
             data = os.pread(self._file.fileno(), 4 * (stop - start), 4 * start)
         else:
             self._file.seek(4 * start)
             data = self._file.read(4 * (stop - start))
-        return np.frombuffer(data, np.int32).copy()
+        return np.frombuffer(data, np.int32)
 
 
 def _discard(file: IO[bytes]) -> None:

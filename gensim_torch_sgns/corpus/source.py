@@ -133,10 +133,12 @@ class Corpus:
         self._rows = None if self._words is None else self._lookup(self._words)
         return self._recording.words if self._recording else None
 
-    def read(self, shuffler: np.random.Generator | None, expect_words: bool) -> Generator[Chunk, None, None]:
-        """One pass, with rows of the vocabulary for ids."""
+    def read(
+        self, shuffler: np.random.Generator | None, expect_words: bool, words: int = 0
+    ) -> Generator[Chunk, None, None]:
+        """One pass, with rows of the vocabulary for ids. A recording comes in chunks of over `words`."""
         if self._recording:
-            chunks = self._recording.replay(self._rows, shuffler)
+            chunks = self._recording.replay(self._rows, shuffler, words)
         else:
             chunks = self._reader.encode(self._lookup, self._threads)
         sentences = 0

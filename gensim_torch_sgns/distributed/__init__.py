@@ -19,5 +19,6 @@ def team_of(distributed: bool) -> Solo:
 def leads(distributed: bool = True) -> bool:
     """Whether this process is the one that shows progress and writes files. It needs no group yet."""
     dist = sys.modules.get("torch.distributed")
-    rank = dist.get_rank() if dist and dist.is_initialized() else os.environ.get("RANK", 0)
-    return not distributed or int(rank) == 0
+    if distributed and dist and dist.is_available() and dist.is_initialized():
+        return dist.get_rank() == 0
+    return not distributed or os.environ.get("RANK", "0") == "0"

@@ -52,7 +52,8 @@ class Exchange:
         for work in self._works:
             work.wait()
         scales = merge_scale(*self._traffic, torch)
-        for table, span, rows, agreed, live, lag in self._parts:
+        while self._parts:  # which frees each, and leaves nothing to a second call
+            table, span, rows, agreed, live, lag = self._parts.pop()
             # Changes that point the same way correct one shared error: more than their mean would overshoot.
             independence = lag[:, -1] / (_squares(lag[:, :-1]) + 1e-30)
             merged = table.here(lag[:, :-1])

@@ -25,6 +25,7 @@ _SHORTEST_ROUND = 2000  # words, to repay the collectives
 # there changes add up with little loss, so a rare row need not travel each time it is touched.
 _DUE_PRESSURE = 0.5
 _CROWD = 8  # fewer ranks than this can overshoot less, so their pressure counts for less
+_SMALL_FLOATS = 1 << 24  # a merge that is larger goes in pieces, so as to need no more room than the weights
 
 
 class Replica:
@@ -34,12 +35,14 @@ class Replica:
         merges = min(_MERGES_PER_RANK * self._ranks, MOST_MERGES)
         round_words = max(task.epoch_words * task.epochs // merges, _SHORTEST_ROUND)
         part_words = round_words // 2  # a merge travels during a round's first part
-        self._batches = -(-part_words // (engine.layout.words * task.workers)) * task.workers  # in a part
-        self.layout = engine.layout._replace(words=-(-part_words // self._batches))
         tables = engine.tables()  # whose order depends on the engine, and ranks may differ in that
         self._tables = [_table_of(name, tables[name]) for name in _KINDS if name in tables]
         inputs = torch.as_tensor(self._tables[0].live)
         self._runs_ahead = all(map(torch.is_tensor, tables.values()))
+        at_once = 1 if self._runs_ahead else task.workers
+        self._batches = -(-part_words // (engine.layout.words * at_once)) * at_once  # in a part
+        self.layout = engine.layout._replace(words=-(-part_words // self._batches))
+        self._most_due = max(len(inputs) // 2, _SMALL_FLOATS // inputs.shape[1])  # a merge holds four copies
         self._pressure = Pressure(len(inputs), _meeting_place(inputs.device))
 
     def train(self, makers: Iterable[Maker]) -> Generator[float, None, None]:
@@ -54,8 +57,11 @@ class Replica:
                 due, any_has_more = self._pressure.due_on_any_rank(_DUE_PRESSURE / self._ranks, has_more)
                 if not any_has_more:
                     due, _ = self._pressure.due_on_any_rank(0, False)
-                exchange = Exchange(self._tables, self._pressure, due)
-                sent += exchange.bytes
+                for piece in due.split(self._most_due):  # all but the last wait for each other
+                    if exchange:
+                        exchange.finish()
+                    exchange = Exchange(self._tables, self._pressure, piece)
+                    sent += exchange.bytes
         assert exchange
         exchange.finish()
         logger.info("merged %i bytes with the other ranks in this epoch", sent)

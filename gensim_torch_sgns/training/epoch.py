@@ -47,7 +47,7 @@ class Epoch:
         block_shuffler = self._random if epoch_words > pool else None
         expects_words = bool(job.total_examples or job.total_words)
         handed_out = Tally()
-        with closing(self._corpus.read(block_shuffler, expects_words)) as chunks:
+        with closing(self._corpus.read(block_shuffler, expects_words, pool)) as chunks:
             for portion in portions(chunks, self._engine.layout.words, pool, self._random):
                 if portion.words and not expects_words:
                     raise ValueError(

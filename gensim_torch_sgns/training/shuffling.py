@@ -44,7 +44,7 @@ def portions(
 
 
 def _deal(pool: list[Chunk], words: int, random: np.random.Generator) -> Iterator[Portion]:
-    tokens = np.concatenate([chunk.tokens for chunk in pool])
+    tokens = np.concatenate([chunk.tokens for chunk in pool]) if len(pool) > 1 else pool[0].tokens
     sentences = sum(chunk.sentences for chunk in pool)
     cuts = cut_points(tokens, PIECE_WORDS)
     pieces = cuts[random.permutation(len(cuts) - 1)[:, None] + (0, 1)]

@@ -37,7 +37,7 @@ class Stages:
             self.wiki.write_bytes(b" ".join((folder / "wiki.txt").read_bytes()[:5000].split()[:400]) + b"\n")
 
     def speed(self):
-        """Skip-gram on the corpus ten times over."""
+        """Skip-gram on the corpus ten times over; the torch engine, which is slower, takes it once."""
         name = "the CPU" if self.rehearsal else torch.cuda.get_device_name()
         print(f"{name}, {usable_cores()} cores, torch {torch.__version__}, Triton {triton.__version__}")
         fault = fault_of(
@@ -45,9 +45,9 @@ class Stages:
         )
         print(f"engine='auto' finds that the kernel {fault or 'is right'}")
         self.failed |= bool(fault)
-        corpus = self.folder / "tenfold.txt"
-        corpus.write_bytes(self.wiki.read_bytes() * 10)
-        for engine, kind in ENGINES.items():
+        tenfold = self.folder / "tenfold.txt"
+        tenfold.write_bytes(self.wiki.read_bytes() * 10)
+        for (engine, kind), corpus in zip(ENGINES.items(), (tenfold, self.wiki), strict=True):
             with self.attempt():
                 model = self.ours(engine, self.wiki, sg=1, vector_size=SIZE, epochs=1)  # compiles
                 model, whole = timed(self.ours, engine, corpus, sg=1, vector_size=SIZE)
@@ -108,7 +108,6 @@ class Stages:
             corpus_file=corpus,
             engine=engine,
             device=self.device,
-            workers=self.workers,
             progress=False,
             **parameters,
         )

@@ -272,3 +272,10 @@ def test_a_rating_that_is_no_number_is_an_error_that_names_the_line(tmp_path, ra
     )
     with pytest.raises(ValueError, match=r"pairs\.tsv, line 4: a rating must be a number"):
         read_tasks(word_pairs=[path])
+
+
+def test_the_loss_of_long_vectors_in_wide_windows():
+    corpus = [list("abcdefghij") * 20]
+    untrained = gensim.models.Word2Vec(vector_size=300, window=80, sample=0)
+    untrained.build_vocab(corpus)
+    assert sample_loss(untrained, corpus) == pytest.approx(np.log(2) * (1 + 5 * 0.9), rel=0.02)

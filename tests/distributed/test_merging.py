@@ -87,7 +87,7 @@ def test_ranks_agree_on_the_due_rows_and_keep_what_they_learn_meanwhile(merge, c
 class TestOnASimulatedGpu:
     CASE = Case(size=8, hs=True, nce=True, vocabulary=3000, compute_loss=False, alpha=0.1)
 
-    def trained(self, device, cuda=None):
+    def trained(self, device, cuda=None, batches=7):
         """Gives the weights, and the tensors that each copy to the host was from."""
         task, weights, fetched = self.CASE.task(), self.CASE.weights(), []
         with (
@@ -96,8 +96,10 @@ class TestOnASimulatedGpu:
         ):
             if cuda:
                 cuda.on_operation = lambda _, args, target: target == CPU and fetched.append(args[0].numel())
-            makers = [partial(replace(self.CASE, words=40).batch, replica.layout, seed) for seed in range(7)]
-            assert len(list(replica.train(makers))) == 7
+            makers = [
+                partial(replace(self.CASE, words=40).batch, replica.layout, seed) for seed in range(batches)
+            ]
+            assert len(list(replica.train(makers))) == batches
             return weights, list(fetched)
 
     def test_merges_stay_on_the_device_and_give_the_cpus_weights(self, monkeypatch):
@@ -109,6 +111,14 @@ class TestOnASimulatedGpu:
         assert cuda.contexts == {1}
         assert 0 < max(fetched) <= 4
         for found, right in zip(weights, expected, strict=True):
+            np.testing.assert_allclose(found, right, atol=1e-6)
+
+    def test_a_large_merge_in_pieces_gives_the_same_weights(self, monkeypatch):
+        join_twins(monkeypatch, 8, set())
+        monkeypatch.setattr(self, "CASE", replace(self.CASE, vocabulary=60))
+        expected, _ = self.trained("cpu", batches=1)
+        monkeypatch.setattr("gensim_torch_sgns.distributed.replica._SMALL_FLOATS", 0)
+        for found, right in zip(self.trained("cpu", batches=1)[0], expected, strict=True):
             np.testing.assert_allclose(found, right, atol=1e-6)
 
     def test_feeders_run_on_through_the_merges(self, monkeypatch):

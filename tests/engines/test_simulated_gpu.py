@@ -228,6 +228,12 @@ def test_an_illegal_address_in_the_kernels_trial_leaves_the_gpu_alone(cuda, capl
     assert chosen() == "NumbaEngine cpu" and len(warnings_in(caplog)) == 1
 
 
+def test_a_fault_that_shows_only_once_the_first_batch_has_run(checked, monkeypatch, caplog):
+    monkeypatch.setattr(torch.cuda.Event, "synchronize", fail)
+    assert untrained(FEW).train(FEW, total_examples=40, epochs=1) == (320, 320)
+    assert len(warnings_in(caplog)) == 1
+
+
 def test_a_stream_loses_no_word_to_a_failed_first_batch(checked):
     checked.on_capture = fail
     model = untrained()
@@ -289,6 +295,11 @@ class TestTheCheckCommand:
         cuda.on_launch = lambda grid, arguments: arguments.update(steps=1)
         status, found, verdicts = check()
         assert (status, verdicts["triton cuda:0"], found["auto"]["engine"]) == (1, False, "torch")
+
+    def test_a_kernel_that_strays(self, check, cuda):
+        cuda.on_launch = lambda *_: setattr(cuda, "on_operation", fail)
+        status, found, verdicts = check()
+        assert (status, verdicts["triton cuda:0"], found["auto"]["engine"]) == (1, False, "numba")
 
     def test_a_torch_without_cuda(self, check, cuda, monkeypatch):
         break_torchs_build(cuda, monkeypatch)

@@ -5,14 +5,17 @@ import multiprocessing
 import pickle
 import subprocess
 import sys
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 from gensim.models import Doc2Vec, FastText, KeyedVectors
 from gensim.models import Word2Vec as Gensim
+from gensim.models.callbacks import CallbackAny2Vec
 from gensim.test.utils import datapath
 
 from gensim_torch_sgns import Word2Vec
+from gensim_torch_sgns.callbacks import Checkpoint
 
 from ..topics import (
     CORPUS,
@@ -180,3 +183,17 @@ def test_how_often_an_iterable_is_read(cache_corpus, passes):
     model = trained(corpus, cache_corpus=cache_corpus)
     assert model.train(corpus, total_examples=800, epochs=2) == (12_800, 12_800)
     assert corpus.passes == passes
+
+
+def test_a_subclass_may_mix_in_another_of_gensims_classes():
+    class Watching(CallbackAny2Vec, Word2Vec):
+        pass
+
+    plain = trained(cls=Watching).to_gensim()
+    assert type(plain) is Gensim and type(Watching.from_gensim(plain)) is Watching
+
+
+def test_saving_beside_a_torch_that_was_built_without_distributed(tmp_path, monkeypatch):
+    monkeypatch.setitem(sys.modules, "torch.distributed", SimpleNamespace(is_available=lambda: False))
+    trained(callbacks=[Checkpoint(tmp_path / "model")])
+    assert len(Word2Vec.load(tmp_path / "model").wv) == 40

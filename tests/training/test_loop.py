@@ -85,8 +85,8 @@ class TestPast32Bits:
 
     @pytest.mark.parametrize("total", ["total_words", "total_examples"])
     def test_totals_and_rates(self, monkeypatch, total):
-        real_tally, factor = epoch.Tally, 10**6
-        monkeypatch.setattr(epoch, "Tally", lambda *counts: real_tally(*(n * factor for n in counts)))
+        real_tally, factor = epoch.Tally, 10**6  # a portion's is made of two counts
+        monkeypatch.setattr(epoch, "Tally", lambda *n: real_tally(*(c * factor ** (len(n) == 2) for c in n)))
         model = Word2Vec(**QUICK, alpha=1, min_alpha=0)
         model.build_vocab_from_freq({"a": 2**40, "b": 2**33})
         size = {"total_words": 40_000, "total_examples": 400}[total]

@@ -26,7 +26,9 @@ def find_device(name: Any) -> torch.device:
             device = _cuda_device(device.index)
         try_out(device)
     except Exception as error:  # each kind of device fails in its own way
-        raise RuntimeError(f"device={name!r} is not available: {first_line(error)}") from error
+        cause = first_line(error)
+        advice = f". To get a torch that suits the GPU: {_MATCHING_TORCH}" * ("no kernel image" in cause)
+        raise RuntimeError(f"device={name!r} is not available: {cause}{advice}") from error
     return device
 
 

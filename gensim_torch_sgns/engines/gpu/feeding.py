@@ -44,7 +44,7 @@ def feed(makers: Iterable[Maker], task: Task, weights: Weights, device: torch.de
 def _copy_aside(prepared: Feed, device: torch.device) -> Feed:
     copying, working = _copy_stream(device), torch.cuda.current_stream(device)
     queued: deque[torch.cuda.Event] = deque()
-    for pinned, widths in prepared:
+    for number, (pinned, widths) in enumerate(prepared):
         with made_current(device), torch.cuda.stream(copying):
             slots = pinned.to(device, non_blocking=True)
         working.wait_stream(copying)
@@ -52,7 +52,7 @@ def _copy_aside(prepared: Feed, device: torch.device) -> Feed:
         yield slots, widths
         queued.append(torch.cuda.Event(blocking=True))  # sleeps, and leaves the core to a feeder
         queued[-1].record(working)
-        if len(queued) > QUEUED_BATCHES:
+        if len(queued) > QUEUED_BATCHES or not number:  # the CPU can still take over from the first
             queued.popleft().synchronize()
 
 

@@ -30,7 +30,8 @@ def recast[Model](model: SaveLoad, cls: type[Model]) -> Model:
 
 def gensim_class(cls: type) -> Any:
     """The nearest of gensim's own classes that `cls` is, if any."""
-    return next((base for base in cls.__mro__ if base.__module__.startswith("gensim.")), None)
+    saveable = (base for base in cls.__mro__ if issubclass(base, SaveLoad))
+    return next((base for base in saveable if base.__module__.startswith("gensim.")), None)
 
 
 def as_gensim(model: SaveLoad) -> Any:

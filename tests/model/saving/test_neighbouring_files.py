@@ -18,8 +18,8 @@ from gensim_torch_sgns.callbacks import Checkpoint, TensorBoard
 from gensim_torch_sgns.cli import main, outputs
 from gensim_torch_sgns.model.saving import persistence, staging
 
-from ...test_persistence import SIDE_FILES, Plain, contents, make, names, number_at, number_of
 from ...topics import CORPUS, trained, written
+from .numbered import SIDE_FILES, Plain, contents, make, names, number_at, number_of
 
 NAMES = ["m", "m.wv", "m.v2", "m.gz", "m.gz.wv", "m.syn1neg", "m.wv.wv"]
 USERS_FILES = [
