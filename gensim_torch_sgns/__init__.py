@@ -4,9 +4,9 @@ import importlib
 from typing import Any
 
 __version__ = "0.2.0"
-__all__ = ["Word2Vec", "callbacks", "compare", "nn"]
+__all__ = ["Phrases", "Word2Vec", "callbacks", "compare", "nn"]
 
-_HOMES = {"Word2Vec": "word2vec", "compare": "comparison"}
+_HOMES = {"Phrases": "phrases", "Word2Vec": "word2vec", "compare": "comparison"}
 
 
 def __getattr__(name: str) -> Any:

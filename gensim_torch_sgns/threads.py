@@ -1,5 +1,6 @@
 """Plain threads, for work that releases the GIL."""
 
+import functools
 import os
 import threading
 import time
@@ -10,7 +11,16 @@ from contextlib import contextmanager, suppress
 
 
 def usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return min(cores, _allowed_cores())
+
+
+@functools.cache
+def _allowed_cores() -> int:
+    """Within a container's CPU quota."""
+    from loky import cpu_count
+
+    return cpu_count()
 
 
 @contextmanager

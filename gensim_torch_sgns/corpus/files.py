@@ -1,7 +1,6 @@
 """Text files, given by path or through one of gensim's readers."""
 
 import os
-import threading
 from collections.abc import Generator, Iterator
 from contextlib import closing
 from typing import Any, NamedTuple
@@ -9,29 +8,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..jit import compiled
-from ..threads import ordered_map
 from .blocks import decode, read_blocks
 from .log import logger
-from .scanner import Lexicon, Scanned
+from .scanner import scan_all
 from .sharing import Share
-from .tokens import Chunk, Lookup, with_room
-
-_MOST_THREADS = 4  # beyond this, the pass that runs in order is the limit
-_LARGEST_LEXICON = 1 << 21  # it is only a cache, so a fresh one keeps memory bounded
-
-
-class _Scanner:
-    """A lexicon, and the id of each of its words."""
-
-    def __init__(self) -> None:
-        self.lexicon = Lexicon()
-        self.ids = np.zeros(0, np.int32)
-        self._known = 0
-
-    def learn(self, ids: np.ndarray) -> None:
-        self.ids = with_room(self.ids, self._known + len(ids))
-        self.ids[self._known : self._known + len(ids)] = ids
-        self._known += len(ids)
+from .tokens import Chunk, Distinct, Lookup
 
 
 class TextFiles(NamedTuple):
@@ -42,21 +23,17 @@ class TextFiles(NamedTuple):
     share: Share | None = None
 
     def encode(self, lookup: Lookup, threads: int) -> Generator[Chunk, None, None]:
-        """Blocks are scanned in parallel; new words reach `lookup` in the order of the text."""
-        local = threading.local()
-
-        def scan(item: tuple[str, bool, bytes]) -> tuple[str, bool, _Scanner, Scanned]:
-            path, opens_file, block = item
-            if not hasattr(local, "scanner") or local.scanner.lexicon.count > _LARGEST_LEXICON:
-                local.scanner = _Scanner()
-            return path, opens_file, local.scanner, local.scanner.lexicon.scan(block)
-
         room = 0  # for more words in the current sentence
-        with closing(ordered_map(scan, self._blocks(), min(threads, _MOST_THREADS))) as blocks:
-            for path, opens_file, scanner, (tokens, new_words, ends_line) in blocks:
-                scanner.learn(lookup(decode(new_words, path).split()))
+        texts = (((path, opens_file), block) for path, opens_file, block in self._blocks())
+        scans = scan_all(
+            texts, lambda note, words: lookup(Distinct(decode(words, note[0]).split())), threads, b" "
+        )
+        with closing(scans):
+            for (_, opens_file), scanned, ids in scans:
+                assert scanned
+                tokens, _, ends_line = scanned
                 sentences, room = _mark_sentences(
-                    tokens, scanner.ids, self.by_lines, self.longest_sentence, 0 if opens_file else room
+                    tokens, ids, self.by_lines, self.longest_sentence, 0 if opens_file else room
                 )
                 if ends_line and self.by_lines:
                     room = 0

@@ -10,9 +10,8 @@ from typing import IO
 
 import numpy as np
 
-from ..jit import compiled
 from ..threads import ordered_map, usable_cores
-from .tokens import Chunk, cut_points
+from .tokens import Chunk, cut_points, translate
 
 _MEMORY_BYTES = 1 << 24  # 4M words, so a small job needs no temporary folder
 _BLOCK_WORDS = 1 << 14  # long enough to read at a disk's full speed, in any order
@@ -34,7 +33,7 @@ class Recording:
     def _record(self, chunks: Iterable[Chunk]) -> None:
         # The unfinished block is held back, so that blocks depend on the words alone.
         rest = np.zeros(0, np.int32)
-        for tokens, sentences in chunks:
+        for tokens, sentences, _ in chunks:
             self.sentences += sentences
             rest = np.concatenate([rest, tokens])
             if len(rest) > _BLOCK_WORDS:
@@ -56,7 +55,7 @@ class Recording:
             tokens = np.concatenate([self._read(start, stop) for start, stop in spans])
             tokens[np.cumsum([0, *(stop - start for start, stop in spans[:-1])])[: len(tokens)]] |= 1
             if ids is not None:
-                _translate(tokens, ids)
+                translate(tokens, ids)
             return tokens
 
         threads = min(usable_cores() // _CORES_PER_READER, _MOST_READERS) * self._has_no_position
@@ -120,9 +119,3 @@ class Recording:
 def _discard(file: IO[bytes]) -> None:
     with suppress(OSError):  # closing retries a write that failed
         file.close()
-
-
-@compiled
-def _translate(tokens: np.ndarray, ids: np.ndarray) -> None:
-    for at in range(len(tokens)):
-        tokens[at] = ids[np.uint32(tokens[at] >> 1)] << 1 | tokens[at] & 1

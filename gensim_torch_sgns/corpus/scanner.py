@@ -1,6 +1,9 @@
 """UTF-8 bytes to word numbers, at byte-scan speed: the words are those of `str.split`."""
 
 import mmap
+import threading
+from collections.abc import Callable, Generator, Iterable
+from contextlib import closing
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,7 +11,8 @@ from llvmlite import ir
 from numba import types, uint64
 from numba.extending import intrinsic
 
-from ..jit import compiled, inlined
+from ..jit import compiled, inlined, prefetch
+from ..threads import ordered_map
 from .tokens import with_room
 
 # U+3000 is the last character that `str.split` takes for a space.
@@ -21,7 +25,12 @@ for _space in SPACES:
 _KINDS[list(b"\r\n")] |= _LINE_END
 _WIDE_SPACES = np.array([(int.from_bytes(s, "little"), len(s)) for s in SPACES if len(s) > 1], np.uint64)
 
-_PADDING = b" " * 8  # words are read eight bytes at a time
+_ONLY_NUL = np.uint8(np.arange(256) == 0)
+
+_PADDING = 8  # words are read eight bytes at a time
+_MOST_THREADS = 6  # beyond this, the pass that runs in order is the limit
+_LARGEST_LEXICON = 1 << 21  # it is only a cache, so a fresh one keeps memory bounded
+_WORDS_AHEAD = 16  # a rare word's slot is asked for this early, as it is in no cache
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 _HASHED = np.uint64(1 << 63)
 _NUMBER_BITS = 30  # as many as a token has
@@ -29,29 +38,62 @@ _NUMBER_BITS = 30  # as many as a token has
 
 class Scanned(NamedTuple):
     tokens: np.ndarray  # the lexicon's own numbers; a word after a line end opens a sentence
-    new_words: bytes  # those that this block added to the lexicon, each followed by a space
+    new_words: bytes  # those that this block added to the lexicon, each followed by the separator
     ends_line: bool
+
+
+def scan_all[Note](
+    blocks: Iterable[tuple[Note, bytes | None]],
+    ids_of: Callable[[Note, bytes], np.ndarray],
+    threads: int,
+    separator: bytes,
+) -> Generator[tuple[Note, Scanned | None, np.ndarray], None, None]:
+    """Blocks are scanned in parallel, and their new words reach `ids_of` in order.
+
+    Each comes back with its note, and the ids that its tokens' numbers stand for.
+    """
+    local = threading.local()
+
+    def scan(item: tuple[Note, bytes | None]) -> tuple[Note, Scanned | None, Lexicon]:
+        if not hasattr(local, "lexicon") or local.lexicon.count > _LARGEST_LEXICON:
+            local.lexicon = Lexicon(separator)
+        return item[0], None if item[1] is None else local.lexicon.scan(item[1]), local.lexicon
+
+    with closing(ordered_map(scan, blocks, min(threads, _MOST_THREADS))) as results:
+        for note, scanned, lexicon in results:
+            if scanned:
+                lexicon.learn(ids_of(note, scanned.new_words))
+            yield note, scanned, lexicon.ids
 
 
 class Lexicon:
     """One thread's hash table of the words that it has met, numbered in that order."""
 
-    def __init__(self) -> None:
+    def __init__(self, separator: bytes = b" ") -> None:
+        """A space stands for all whitespace; NUL, for itself alone."""
+        self._separator, self._kinds = separator, _KINDS if separator == b" " else _ONLY_NUL
+        self.ids, self._known = np.zeros(0, np.int32), 0  # by number, for the thread that takes the results
         self._table = _new_table(1 << 10)  # key; place in the spellings and number
         self._spellings = np.zeros(0, np.uint8)
         self._spelled = 0
         self.count = 0
 
+    def learn(self, ids: np.ndarray) -> None:
+        self.ids = with_room(self.ids, self._known + len(ids))
+        self.ids[self._known : self._known + len(ids)] = ids
+        self._known += len(ids)
+
     def scan(self, block: bytes) -> Scanned:
-        text = np.frombuffer(bytearray(block) + _PADDING, np.uint8)
+        text = np.frombuffer(bytearray().join([block, self._separator * _PADDING]), np.uint8)
         edges = np.empty(len(block) + 2, np.int32)
-        words, ends_line = _find_words(text, len(block) + 1, edges)
-        tokens = np.empty(words, np.int32)
-        self._spellings = with_room(self._spellings, self._spelled + len(text) + len(_PADDING))
+        words, ends_line = _find_words(text, len(block) + 1, self._kinds, edges)
+        tokens, keys = np.empty(words, np.int32), np.empty(words + _WORDS_AHEAD, np.uint64)
+        _make_keys(text, edges, keys)
+        self._spellings = with_room(self._spellings, self._spelled + len(text) + _PADDING)
         first_new, done = self._spelled, 0
         while True:
             done, self.count, self._spelled = _number_words(
-                text, edges, tokens, done, self._table, self.count, self._spellings, self._spelled
+                text, edges, keys, tokens, done, self._table, self.count, self._spellings, self._spelled
             )
             if done == words:
                 return Scanned(tokens, self._spellings[first_new : self._spelled].tobytes(), bool(ends_line))
@@ -81,11 +123,11 @@ def _few_bytes(text: np.ndarray, at: int, count: int) -> Any:
 
 
 @compiled
-def _find_words(text: np.ndarray, length: int, edges: np.ndarray) -> tuple[int, int]:
+def _find_words(text: np.ndarray, length: int, kinds: np.ndarray, edges: np.ndarray) -> tuple[int, int]:
     """Note each word's start and end, as `position << 1 | after a line end`, without branching."""
     count, in_space, line_ended = 0, 1, 0
     for at in range(length):
-        kind: Any = np.int64(_KINDS[text[at]])
+        kind: Any = np.int64(kinds[text[uint64(at)]])
         if kind == _MAY_OPEN_WIDE_SPACE:
             for wide in range(len(_WIDE_SPACES)):
                 width = np.int64(_WIDE_SPACES[wide, 1])
@@ -112,6 +154,13 @@ def _key(text: np.ndarray, start: int, length: int) -> Any:
     return (key * _GOLDEN + _eight_bytes(text, start + length - 8)) | _HASHED
 
 
+@compiled
+def _make_keys(text: np.ndarray, edges: np.ndarray, keys: np.ndarray) -> None:
+    for word in range(len(keys) - _WORDS_AHEAD):
+        start = edges[uint64(2 * word)] >> 1
+        keys[word] = _key(text, start, (edges[uint64(2 * word + 1)] >> 1) - start)
+
+
 @inlined
 def _home(key: Any, table: np.ndarray) -> int:
     return np.int64((key ^ key >> uint64(29)) * _GOLDEN >> uint64(32)) & len(table) - 1  # type: ignore[return-value]
@@ -123,13 +172,14 @@ def _is_spelled(text: np.ndarray, start: int, length: int, spellings: np.ndarray
         within = min(offset, length - 8)
         if _eight_bytes(text, start + within) != _eight_bytes(spellings, place + within):
             return False
-    return spellings[place + length] == ord(" ")
+    return spellings[place + length] == text[len(text) - 1]
 
 
 @compiled
 def _number_words(
     text: np.ndarray,
     edges: np.ndarray,
+    keys: np.ndarray,
     tokens: np.ndarray,
     first: int,
     table: np.ndarray,
@@ -139,9 +189,10 @@ def _number_words(
 ) -> tuple[int, int, int]:
     """Fill `tokens` from `first` on, stopping early when the table is half full."""
     for word in range(first, len(tokens)):
-        start = edges[2 * word] >> 1
-        length = (edges[2 * word + 1] >> 1) - start
-        key = _key(text, start, length)
+        start = edges[uint64(2 * word)] >> 1
+        length = (edges[uint64(2 * word + 1)] >> 1) - start
+        key = keys[uint64(word)]
+        prefetch(table, 2 * _home(keys[uint64(word + _WORDS_AHEAD)], table))
         slot = _home(key, table)
         while True:
             entry = np.int64(table[slot, 1])
@@ -155,7 +206,7 @@ def _number_words(
                 table[slot, 0], table[slot, 1] = key, entry
                 for offset in range(length):
                     spellings[spelled + offset] = text[start + offset]
-                spellings[spelled + length] = ord(" ")
+                spellings[spelled + length] = text[len(text) - 1]
                 spelled += length + 1
                 count += 1
                 break

@@ -1,6 +1,8 @@
 """A user's corpus: when it is read, and when its ids can be used again."""
 
+import itertools
 import os
+import time
 from collections import defaultdict
 from collections.abc import Callable, Generator, Hashable, Iterable, Iterator, Mapping, Sized
 from contextlib import closing
@@ -9,11 +11,14 @@ from typing import Any
 import numpy as np
 
 from ..jit import compiled
+from .derived import reader_of
 from .files import TextFiles, files_of
 from .iterables import Sentences, holds_iterators, holds_its_sentences, one_pass_error
 from .recording import Recording
 from .sharing import Share
 from .tokens import Chunk, Numbering, lookup_in, with_room
+
+_GLIMPSED_CHUNKS = 8  # 130,000 words or more: less than is read before any training in any case
 
 
 class MissingCorpusError(FileNotFoundError, TypeError):
@@ -54,16 +59,26 @@ class Corpus:
         self, iterable: Any, path: Any, threads: int, cache: bool = False, share: Share | None = None
     ) -> None:
         self._origin = iterable if path is None else os.fsdecode(path)
-        self._files = files_of(iterable) if path is None else TextFiles([self._origin])
-        self._reader = (self._files or Sentences(iterable, is_cached=cache))._replace(share=share)
+        self._reader: Any
+        if path is not None or share:  # a rank's parts must be those of the corpus that it counts
+            files = files_of(iterable) if path is None else TextFiles([self._origin])
+            self._reader, self._root = (
+                (files or Sentences(iterable, is_cached=cache))._replace(share=share),
+                iterable,
+            )
+        else:
+            self._reader, self._root = reader_of(iterable, cache)
+        self._files = self._reader if isinstance(self._reader, TextFiles) else files_of(self._root)
         self.share = share
         self.is_path = path is not None
         self._threads = threads
         paths = self._files.paths if self._files else []
         self._is_pipe = any(os.path.exists(path) and not os.path.isfile(path) for path in paths)
-        self._reads_once = self._is_pipe or holds_iterators(iterable)
+        self._reads_once = self._is_pipe or holds_iterators(self._root)
         self._cache = cache or self._reads_once
         self._recording: Recording | None = None
+        self._begun: tuple[list[Chunk], Generator[Chunk, None, None]] | None = None  # a stream's next pass
+        self.waited = 0.0  # seconds, for a stream's sentences
         self._words: list[Hashable] | None = None  # by recorded id; None if the ids are rows already
 
     def is_of(self, iterable: Any, path: Any) -> bool:
@@ -133,19 +148,27 @@ class Corpus:
         self._rows = None if self._words is None else self._lookup(self._words)
         return self._recording.words if self._recording else None
 
+    def glimpse(self) -> tuple[int, int]:
+        """The words and sentences at the start of a stream. The next `read` goes on with the same pass."""
+        chunks = self._reader.encode(self._lookup, self._threads)
+        self._begun = head, _ = list(itertools.islice(chunks, _GLIMPSED_CHUNKS)), chunks
+        return sum(len(chunk.tokens) for chunk in head), sum(chunk.sentences for chunk in head)
+
     def read(
         self, shuffler: np.random.Generator | None, expect_words: bool, words: int = 0
     ) -> Generator[Chunk, None, None]:
         """One pass, with rows of the vocabulary for ids. A recording comes in chunks of over `words`."""
         if self._recording:
-            chunks = self._recording.replay(self._rows, shuffler, words)
+            head, chunks = [], self._recording.replay(self._rows, shuffler, words)
         else:
-            chunks = self._reader.encode(self._lookup, self._threads)
-        sentences = 0
+            head, chunks = self._begun or ([], self._reader.encode(self._lookup, self._threads))
+        self._begun, sentences, asked = None, 0, time.perf_counter()
         with closing(chunks):
-            for chunk in chunks:
+            for chunk in itertools.chain(head, chunks):
                 sentences += chunk.sentences
+                self.waited += 0 if self._recording else time.perf_counter() - asked
                 yield chunk
+                asked = time.perf_counter()
         if expect_words and not sentences and self._may_run_dry():
             raise one_pass_error("it was empty on this pass")
 
@@ -156,7 +179,7 @@ class Corpus:
             self._recording = self._words = None
 
     def _is_stable(self) -> bool:
-        return bool(self._files) or holds_its_sentences(self._origin)
+        return bool(self._files) or holds_its_sentences(self._root)
 
     def _may_run_dry(self) -> bool:
         """Whether an empty pass can mean that an earlier one used the source up."""
@@ -164,7 +187,7 @@ class Corpus:
             return False
         if self._files:
             return self._is_pipe
-        return not isinstance(self._origin, Sized) or len(self._origin) > 0
+        return not isinstance(self._root, Sized) or len(self._root) > 0
 
 
 def _is_table(source: object) -> bool:

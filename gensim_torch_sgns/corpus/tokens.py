@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Callable, Hashable, Mapping, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -19,6 +19,13 @@ Lookup = Callable[[Sequence[Hashable]], np.ndarray]
 class Chunk(NamedTuple):
     tokens: np.ndarray
     sentences: int
+    bounds: Sequence[int] | None = None  # of its sentences, if they are whole; this shows the empty ones
+
+
+def chunk_of(ids: np.ndarray, bounds: Any) -> Chunk:
+    tokens = np.append(ids << 1, np.int32(0))  # a spare, for empty sentences at the end to open
+    tokens[bounds] |= 1
+    return Chunk(tokens[:-1], len(bounds) - 1, bounds)
 
 
 def is_word(token: object) -> bool:
@@ -40,6 +47,10 @@ def lookup_in(rows: Mapping[Hashable, int], row_count: int) -> Lookup:
     return lookup
 
 
+class Distinct(list[str]):
+    """Plain strings, many of which may be new."""
+
+
 class Numbering(dict[Hashable, int]):
     """Numbers words in the order of their first appearance."""
 
@@ -53,6 +64,10 @@ class Numbering(dict[Hashable, int]):
         return number
 
     def lookup(self, words: Sequence[Hashable]) -> np.ndarray:
+        if (
+            len(self) + len(words) < MAX_IDS and type(words) is Distinct
+        ):  # all new, often: a call each is slow
+            return np.fromiter(map(self.setdefault, words, iter(self.__len__, None)), np.int32, len(words))
         return np.fromiter(map(self.__getitem__, words), np.int32, len(words))
 
 
@@ -74,6 +89,12 @@ def _find_cuts(tokens: np.ndarray, words: int, cuts: np.ndarray) -> int:
             at += 1
     cuts[count] = len(tokens)
     return count + 1
+
+
+@compiled
+def translate(tokens: np.ndarray, ids: np.ndarray) -> None:
+    for at in range(len(tokens)):
+        tokens[at] = ids[np.uint32(tokens[at] >> 1)] << 1 | tokens[at] & 1
 
 
 def with_room(array: np.ndarray, length: int) -> np.ndarray:

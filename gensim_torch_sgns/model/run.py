@@ -1,5 +1,7 @@
 """A `train` call as the model sees it: callbacks, the log, and the state that lets it resume."""
 
+import logging
+import math
 import time
 from collections.abc import Iterable
 from contextlib import closing
@@ -15,6 +17,11 @@ from ..training.progress import Bar
 from .job import job_of, make_trainable
 from .parameters import check_ranks_agree
 from .starting import scatter_outputs
+
+logger = logging.getLogger(__name__)
+
+# A reader that keeps ahead of training spends the rest of its time waiting for that.
+_MOSTLY, _NOTICEABLE_SECONDS = 0.75, 3.0
 
 
 def begin_run(model: Any, total_examples: int | None, total_words: int | None) -> None:
@@ -38,7 +45,7 @@ class TrainCall:
     def __init__(self, model: Any, corpus: Corpus, callbacks: Iterable[Any], report_delay: float) -> None:
         self._model, self._corpus, self._callbacks = model, corpus, tuple(callbacks)
         self._run, self._report_delay = model.unfinished_run, report_delay
-        self._resumed_words = self._run["raw_words"]
+        self._resumed_words, self._seconds = self._run["raw_words"], 0.0
         self._team = team_of(model.distributed)
 
     def finish(self) -> tuple[int, int]:
@@ -47,7 +54,7 @@ class TrainCall:
             self._notify("on_train_begin")
             self._bar = Bar(model.progress if self._team.rank == 0 else False, "training", model.epochs)
             loop, epochs = Loop(self._corpus, self._team, self), range(run["epochs_done"], model.epochs)
-            with closing(self._bar), closing(self._corpus):
+            with self._bar, closing(self._corpus):
                 if self._team.total([len(self._callbacks)])[0]:  # all ranks pause for those of any
                     for epoch in epochs:
                         self._notify("on_epoch_begin")
@@ -79,12 +86,24 @@ class TrainCall:
         model, run, elapsed = self._model, self._run, time.perf_counter() - self._started
         model._log_epoch_end(epoch, *self._counts(done), elapsed, self._corpus.is_path)
         model.total_train_time += elapsed
+        self._note_waiting(elapsed)
         if model.compute_loss:
             model.running_training_loss += loss
             model.epoch_losses = [*model.epoch_losses, loss / max(done.examples, 1)]
         run["epochs_done"] = epoch + 1
         run["raw_words"] += done.raw_words
         run["effective_words"] += done.effective_words
+
+    def _note_waiting(self, epoch_seconds: float) -> None:
+        self._seconds += epoch_seconds
+        share, is_long = self._corpus.waited / self._seconds, self._corpus.waited > _NOTICEABLE_SECONDS
+        if is_long and share > _MOSTLY and self._model.epochs > 1 and self._team.rank == 0:
+            self._seconds = math.inf  # so that it is said once
+            logger.warning(
+                "training waits for the corpus: reading it took %.0f%% of the time. "
+                "If it is the same on each pass, cache_corpus=True reads it only once",
+                100 * share,
+            )
 
     def _counts(self, done: Tally) -> tuple[Any, ...]:
         """In the order of gensim's log methods."""
@@ -124,6 +143,9 @@ class TrainCall:
 
     def _expected_words(self) -> int:
         model, run = self._model, self._run
-        words = model.corpus_total_words or 20
-        sentences = (model.corpus_total_words and model.corpus_count) or 1
-        return int(run["total_words"] or (run["total_examples"] or 0) * words / sentences)
+        if run["total_words"] or not run["total_examples"] or self._corpus.is_recorded:
+            return int(run["total_words"] or 0)
+        if model.corpus_total_words and run["total_examples"] == model.corpus_count:
+            return int(model.corpus_total_words)
+        words, sentences = self._team.total(self._corpus.glimpse())
+        return int(run["total_examples"] * words / max(sentences, 1))

@@ -1,11 +1,14 @@
-"""Counting a corpus, and running gensim's rules for the vocabulary quickly, and rightly for int words."""
+"""From a corpus to a model's words, their tree and their noise."""
 
-from collections.abc import Callable, Hashable, Iterable, Iterator
-from contextlib import closing, contextmanager
+import copy
+import functools
+import itertools
+from collections import defaultdict
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from gensim.models import KeyedVectors
+from gensim.models import KeyedVectors, Word2Vec
 from gensim.models.word2vec import logger
 
 from ..distributed import team_of
@@ -15,12 +18,29 @@ from . import huffman
 from .counts import counts_of
 from .parameters import check_ranks_agree
 from .reading import Reading, TokenLists
+from .retaining import Retained, retain
 
 
 class Vocabulary(Reading):
     cum_table: Any
+    raw_vocab: Any
+    corpus_count: int
+    corpus_total_words: int
+    min_count: Any
+    sample: float
     noise = "unigram"
     progress: bool | None = None
+
+    @functools.wraps(Word2Vec.build_vocab)
+    def build_vocab(self, *args: Any, **kwargs: Any) -> None:
+        if not kwargs.get("dry_run"):
+            return super().build_vocab(*args, **kwargs)
+        trial = copy.copy(self)  # gensim goes on to reset the output vectors
+        trial.prepare_weights = lambda update: None
+        Word2Vec.build_vocab(trial, *args, **kwargs)
+        self.raw_vocab = trial.raw_vocab
+        if not len(self.wv):
+            self.corpus_count, self.corpus_total_words = trial.corpus_count, trial.corpus_total_words
 
     def scan_vocab(
         self,
@@ -47,7 +67,7 @@ class Vocabulary(Reading):
                     message = "PROGRESS: at sentence #%i, processed %i words, keeping %i word types"
                     logger.info(message, sentences, words, types)
 
-            with team.together(), closing(bar):
+            with team.together(), bar:
                 check_ranks_agree(self, team)
                 counts, words, sentences = corpus.count(corpus is self._held, report)
                 self.raw_vocab = team.merged_counts(counts, corpus.share)
@@ -66,17 +86,50 @@ class Vocabulary(Reading):
         dry_run: bool = False,
     ) -> dict[str, Any]:
         """gensim's rules. An update keeps the Huffman tree that the old words were trained in."""
-        old_words = len(self.wv) if update else 0
-        # Even in a dry run gensim would reorder the words, and leave their output vectors behind.
-        skipped = ("hs", "sorted_vocab", "null_word") if dry_run else ("hs",) if old_words else ()
-        with _restored_on_error(self), _words_as_keys(self), _switched_off(self, skipped):
-            if len(self.wv) and not update and not dry_run:
-                self._forget_vocabulary()
-            report = super().prepare_vocab(update, keep_raw_vocab, trim_rule, min_count, sample, dry_run)
-        if self.hs and old_words and not dry_run and not huffman.graft_tree(self.wv, old_words):
+        min_count, sample = min_count or self.min_count, sample or self.sample
+        retained = retain(self, min_count, sample, trim_rule, update)
+        if not dry_run and not keep_raw_vocab:
+            logger.info("deleting the raw counts dictionary of %i items", len(self.raw_vocab))
+        report, left = retained.report, retained.report["downsample_total"]
+        logger.info("sample=%g downsamples %i most-common words", sample, report["downsample_unique"])
+        share = f"{left * 100 / max(report['retain_total'], 1):.1f}%% of prior {report['retain_total']}"
+        self.add_lifecycle_event(
+            "prepare_vocab", msg=f"downsampling leaves estimated {left} word corpus ({share})"
+        )
+        if not dry_run:
+            if not update:
+                self.min_count, self.sample = min_count, sample
+                if len(self.wv):
+                    self._forget_vocabulary()
+            self._take_words(retained, update)
+            self.raw_vocab = self.raw_vocab if keep_raw_vocab else defaultdict(int)
+        return report | {"downsample_total": int(left)}
+
+    def _take_words(self, retained: Retained, update: bool) -> None:
+        """Every word is a key here. gensim would take an int word for a row number."""
+        wv, old_words = self.wv, len(self.wv)
+        # In an update, an old word's count grows even if it is too rare to be added now.
+        more = np.array([self.raw_vocab.get(word, 0) for word in wv.index_to_key], retained.counts.dtype)
+        rows = np.array(
+            [wv.key_to_index.setdefault(word, len(wv.key_to_index)) for word in retained.words], int
+        )
+        wv.index_to_key += itertools.compress(retained.words, (rows >= old_words).tolist())
+        if len(wv):
+            kind = wv.expandos.get("count", retained.counts).dtype
+            wv.allocate_vecattrs(["count", "sample_int"], [kind, np.uint32])
+            wv.expandos["count"][:old_words] += more.astype(kind)
+            wv.expandos["count"][old_words:] = retained.counts[rows >= old_words]
+            wv.expandos["sample_int"][rows] = retained.keep_odds
+        if self.null_word:
+            self.add_null_word()
+        if self.sorted_vocab and not update:
+            wv.sort_by_descending_frequency()
+        if self.hs and not (old_words and huffman.graft_tree(wv, old_words)):
             self.create_binary_tree()
-            self.syn1 = np.zeros((old_words, self.layer1_size), np.float32)
-        return report
+            if old_words:
+                self.syn1 = np.zeros((old_words, self.layer1_size), np.float32)
+        if self.negative:
+            self.make_cum_table()
 
     def add_null_word(self) -> None:
         if "\0" not in self.wv.key_to_index:  # gensim gives it a new row at each update
@@ -100,52 +153,3 @@ class Vocabulary(Reading):
         self.min_alpha_yet_reached = self.alpha
         self.cum_table = None
         self.random = np.random.RandomState(self.seed)
-
-
-class _KeysOnly(KeyedVectors):
-    """Never takes an int word for a row number, as gensim's does, and sets attributes faster."""
-
-    def has_index_for(self, key: Hashable) -> bool:
-        return key in self.key_to_index
-
-    def set_vecattr(self, key: Hashable, attr: str, val: Any) -> None:
-        if len(self.expandos.get(attr, ())) != len(self.index_to_key):
-            self.allocate_vecattrs([attr], [type(val)])
-        self.expandos[attr][self.key_to_index[key]] = val
-
-
-@contextmanager
-def _words_as_keys(model: Any) -> Iterator[None]:
-    """For the while, `model.wv` is a view of the same attributes in which every word is a key."""
-    vectors = model.wv
-    model.wv = object.__new__(_KeysOnly)
-    model.wv.__dict__ = vectors.__dict__
-    try:
-        yield
-    finally:
-        model.wv = vectors
-
-
-@contextmanager
-def _switched_off(model: Any, options: Iterable[str]) -> Iterator[None]:
-    """For the while, gensim's code skips the steps that these options ask for."""
-    values = {name: getattr(model, name) for name in options}
-    vars(model).update(dict.fromkeys(values, 0))
-    try:
-        yield
-    finally:
-        vars(model).update(values)
-
-
-@contextmanager
-def _restored_on_error(model: Any) -> Iterator[None]:
-    """gensim changes the words as it goes through them, and a user's `trim_rule` may raise at any."""
-    vectors = model.wv
-    words = {name: getattr(vectors, name).copy() for name in ("index_to_key", "key_to_index", "expandos")}
-    before = (model, vars(model).copy()), (vectors, vars(vectors) | words)
-    try:
-        yield
-    except BaseException:
-        for owner, state in before:
-            vars(owner).update(state)
-        raise

@@ -9,7 +9,7 @@ import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from gensim_torch_sgns.corpus import blocks, files, scanner
+from gensim_torch_sgns.corpus import blocks, scanner
 from gensim_torch_sgns.corpus.files import TextFiles
 from gensim_torch_sgns.corpus.tokens import Numbering
 
@@ -76,7 +76,7 @@ def test_every_character(path):
 @pytest.mark.parametrize("threads", [1, 4])
 def test_lexicons_that_grow_and_are_replaced(path, monkeypatch, threads):
     monkeypatch.setattr(blocks, "BLOCK_BYTES", 5000)
-    monkeypatch.setattr(files, "_LARGEST_LEXICON", 3000)
+    monkeypatch.setattr(scanner, "_LARGEST_LEXICON", 3000)
     words = ["x" * (n % 30) + str(n) for n in np.random.default_rng(0).integers(20_000, size=60_000).tolist()]
     path.write_text(" ".join(words))
     assert scanned(TextFiles([str(path)], len(words)), threads) == ([words], list(dict.fromkeys(words)))

@@ -1,0 +1,1 @@
+"""Counting and joining phrases on ids. Nothing here knows gensim."""
