@@ -204,7 +204,7 @@ class _Joined(TransformedCorpus, Derived):
             words[count - len(new) : count] = new
             return np.arange(count - len(new), count, dtype=np.int32)
 
-        with closing(reader_of(self)[0].encode(lookup, threads=0)) as chunks:
+        with closing(reader_of(self)[0].encode(lookup, threads=1)) as chunks:
             for tokens, _, bounds in chunks:
                 spelled = words[tokens >> 1].tolist()
                 yield from (spelled[start:stop] for start, stop in itertools.pairwise(bounds.tolist()))

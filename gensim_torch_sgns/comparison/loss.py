@@ -10,7 +10,7 @@ from ..engines.contract import Layout
 from ..model.job import job_of
 from ..model.saving.persistence import recast
 from ..training.batches import make_batch
-from ..training.loss import FLOATS_AT_ONCE, examples_of
+from ..training.loss import summed_losses
 from ..training.shuffling import Portion
 from ..word2vec import Word2Vec
 
@@ -38,11 +38,9 @@ def sample_loss(model: Any, sentences: list[list[Any]]) -> float | None:
         starts = starts + random.integers(contexts[centres])
         starts += starts >= centres
         stops = starts + 1
-    rows = int((stops - starts).max()) + task.negative + 20 * bool(task.tree)
-    pieces = min(1 + EXAMPLES * rows * model.vector_size // FLOATS_AT_ONCE, EXAMPLES)
-    parts = np.array_split(np.stack([centres, starts, stops]), pieces, axis=1)
-    losses = [examples_of(batch, layout, task, list(part)).losses(task, weights)[0] for part in parts]
-    return float(sum(losses)) / EXAMPLES
+    return (
+        summed_losses(batch, layout, task, weights, np.column_stack([centres, starts, stops]))[0] / EXAMPLES
+    )
 
 
 class LossByEpoch(CallbackAny2Vec):

@@ -9,6 +9,7 @@ import numpy as np
 
 from .files import files_of
 from .iterables import Sentences
+from .lists import lists_of
 from .tokens import Chunk, Lookup
 
 
@@ -41,7 +42,7 @@ def reader_of(corpus: Iterable[Any], is_cached: bool = False) -> tuple[Any, Any]
     if isinstance(corpus, Derived) and corpus.works_on_ids():
         inner, root = reader_of(corpus.corpus, is_cached)
         return DerivedReader(corpus, inner), root
-    return files_of(corpus) or Sentences(corpus, is_cached=is_cached), corpus
+    return files_of(corpus) or lists_of(corpus) or Sentences(corpus, is_cached=is_cached), corpus
 
 
 def whole_sentences(

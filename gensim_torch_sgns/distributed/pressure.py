@@ -40,9 +40,9 @@ class Pressure:
             targets, uses = 1 + task.negative, layout.reuse * task.negative / layout.set_size
             pushes += [Push(OUTPUTS, words, gain), Push(OUTPUTS, self._staged(batch.negatives), gain * uses)]
         if task.tree:
-            _, edges = task.tree.paths(batch.words)
-            targets += len(edges) / centres
-            pushes.append(Push(NODES, self._staged(task.tree.nodes[edges]), gain))
+            nodes = task.tree.paths(batch.words)
+            targets += len(nodes) / centres
+            pushes.append(Push(NODES, self._staged(nodes), gain))
         return [*pushes, Push(INPUTS, words, gain * targets)]
 
     def add(self, pushes: list[Push]) -> None:

@@ -31,15 +31,11 @@ class Tree(NamedTuple):
     nodes: np.ndarray  # int32 rows of Weights.nodes
     codes: np.ndarray  # uint8, gensim's: the label at a node is 1 - code
 
-    def paths(self, words: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """For each edge of these words' paths: its place in `words`, and in `nodes` and `codes`."""
-        return runs(self.offsets[words], self.offsets[words + 1])
-
-
-def runs(starts: np.ndarray, stops: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The numbers from each start up to its stop, end to end, after the run that each belongs to."""
-    owners = np.arange(len(starts)).repeat(stops - starts)
-    return owners, np.arange(len(owners)) + (stops - np.cumsum(stops - starts))[owners]
+    def paths(self, words: np.ndarray) -> np.ndarray:
+        """The nodes on these words' paths, end to end."""
+        stops = self.offsets[words + 1]
+        depths = stops - self.offsets[words]
+        return self.nodes[np.arange(depths.sum()) + (stops - np.cumsum(depths)).repeat(depths)]
 
 
 NO_TREE = Tree(np.zeros(0, np.int64), np.zeros(0, np.int32), np.zeros(0, np.uint8))  # for compiled code

@@ -93,4 +93,4 @@ def _checked(name: str, array: Any, dtype: type, *shapes: tuple[int, ...]) -> np
         )
     if array.dtype.kind not in "fiub":
         raise ValueError(f"{name} must hold real numbers, not {array.dtype}")
-    return np.require(array, dtype, ["C_CONTIGUOUS", "ALIGNED", "WRITEABLE"])
+    return array if array.dtype == dtype and array.flags.carray else np.array(array, dtype, order="C")

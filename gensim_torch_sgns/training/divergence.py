@@ -4,12 +4,14 @@ Pairs past the cutoff have no gradient and no loss, so a diverged model looks ca
 The loss here is uncut.
 """
 
+from functools import partial
+
 import numpy as np
 
 from ..engines.contract import Batch, Layout, Task, Weights
-from .loss import FLOATS_AT_ONCE, examples_of
+from .loss import summed_losses
 
-_MOST_CENTRES, _WIDEST_WINDOW = 512, 10  # enough to see a loss that has tripled
+_MOST_CENTRES = 512  # enough to see a loss that has tripled
 # Times the starting loss. Between these, some runs on random walks still give useful vectors.
 _FAR_ABOVE, _HOPELESS = 3.0, 1000.0
 _BEYOND_CHANCE = 5.0  # standard deviations
@@ -19,23 +21,21 @@ class Probe:
     """A few centres of a batch, and their loss before training."""
 
     def __init__(self, batch: Batch, layout: Layout, task: Task, weights: Weights) -> None:
-        size = weights.inputs.shape[1]
         candidates = np.flatnonzero(batch.stops - batch.starts > 1)
-        fitting = 1 + FLOATS_AT_ONCE // size // (task.negative + 40)
-        most = min(_MOST_CENTRES, 16 + task.epoch_words // 256, fitting)
+        most = min(_MOST_CENTRES, 16 + task.epoch_words // 256)
         centres = candidates[:: len(candidates) // most + 1]
         starts, stops = batch.starts[centres], batch.stops[centres]
         adjacent = np.where(starts < centres, centres - 1, centres + 1)
-        self._task, self._words, self._adjacent = task, batch.words[centres], batch.words[adjacent]
+        self._words, self._adjacent = batch.words[centres], batch.words[adjacent]
         if task.skip_gram:  # the centre's neighbour stands for its context
             starts, stops = adjacent, adjacent + 1
-        starts, stops = np.clip([starts, stops], centres - _WIDEST_WINDOW, centres + _WIDEST_WINDOW + 1)
-        self._examples = examples_of(batch, layout, task, (centres, starts, stops))
-        self._start, _ = self._examples.losses(task, weights)
+        spans = np.column_stack([centres, starts, stops])
+        self._losses = partial(summed_losses, batch, layout, task, spans=spans)
+        self._start, _ = self._losses(weights)
 
     def verdict(self, weights: Weights) -> tuple[bool, bool]:
         """Whether the run was unstable, and whether it diverged."""
-        loss, untrained = self._examples.losses(self._task, weights)
+        loss, untrained = self._losses(weights)
         growth = loss / max(self._start, untrained, 1e-9) if np.isfinite(loss) else np.inf
         if growth <= _FAR_ABOVE:
             return False, False

@@ -1,49 +1,75 @@
-"""The losses of `nn`, uncut, in NumPy: a job on the CPU never loads torch."""
+"""The losses of `nn`, uncut, for a job that never loads torch."""
 
-from collections.abc import Sequence
-from typing import NamedTuple
+import math
+from typing import Any
 
 import numpy as np
 
-from ..engines.contract import Batch, Layout, Task, Weights, runs
-
-FLOATS_AT_ONCE = 1 << 21  # callers keep the rows that they gather within this
-
-
-class Examples(NamedTuple):
-    inputs: np.ndarray  # the rows that make each example's hidden vector, end to end
-    counts: np.ndarray  # of those, by example
-    targets: np.ndarray  # (examples, 1 + negative): the centre, then its negatives
-
-    @np.errstate(all="ignore")
-    def losses(self, task: Task, weights: Weights) -> np.ndarray:
-        """The sum for these weights, and for vectors of zeros."""
-        hidden = np.add.reduceat(weights.inputs[self.inputs], np.cumsum(self.counts) - self.counts)
-        if task.cbow_mean:
-            hidden /= self.counts[:, None]
-        sums, words = np.zeros(2), self.targets[:, 0]
-        if weights.outputs is not None:
-            signs = -1.0 * (self.targets != words[:, None])
-            signs[:, 0] = 1
-            offsets = np.zeros(1)
-            if weights.biases is not None and task.log_noise is not None:
-                offsets = weights.biases[self.targets] - task.log_noise[self.targets]
-            sums += _logistic(np.einsum("nd,nkd->nk", hidden, weights.outputs[self.targets]), offsets, signs)
-        if weights.nodes is not None and task.tree:
-            owners, edges = task.tree.paths(words)
-            dots = np.einsum("nd,nd->n", hidden[owners], weights.nodes[task.tree.nodes[edges]])
-            sums += _logistic(dots, np.zeros(1), 1 - 2.0 * task.tree.codes[edges])
-        return sums
+from ..engines.contract import NO_TREE, Batch, Layout, Task, Tree, Weights
+from ..jit import compiled, inlined, summing
 
 
-def examples_of(batch: Batch, layout: Layout, task: Task, spans: Sequence[np.ndarray]) -> Examples:
-    """Given centres, starts and stops: each centre is predicted from the other words of its span."""
-    centres, starts, stops = spans
-    owners, places = runs(starts, stops)
-    is_context = places != centres[owners]
-    targets = np.column_stack([batch.words[centres], batch.negatives[layout.sets(centres), : task.negative]])
-    return Examples(batch.words[places[is_context]], np.bincount(owners[is_context]), targets)
+def summed_losses(
+    batch: Batch, layout: Layout, task: Task, weights: Weights, spans: np.ndarray
+) -> tuple[float, float]:
+    """For these weights, and for vectors of zeros.
+
+    A row of `spans` is a centre, a start and a stop: the centre is predicted from the other words between.
+    """
+    absent, none = weights.inputs[:0], np.zeros(0, np.float32)
+    matrices = tuple(
+        absent if rows is None else rows for rows in (weights.inputs, weights.outputs, weights.nodes)
+    )
+    offsets = (none, none) if weights.biases is None else (weights.biases, task.log_noise)
+    rule = layout.sets(spans[:, 0]), task.negative, task.cbow_mean, task.tree or NO_TREE
+    return _sum(
+        batch.words, batch.negatives, spans, *rule, matrices, offsets, np.empty_like(weights.inputs[0])
+    )
 
 
-def _logistic(dots: np.ndarray, offsets: np.ndarray, signs: np.ndarray) -> list[float]:
-    return [np.logaddexp(0, -signs * logits).sum(where=signs != 0) for logits in (dots + offsets, offsets)]
+@compiled
+def _sum(
+    words: np.ndarray,
+    negatives: np.ndarray,
+    spans: np.ndarray,
+    sets: np.ndarray,
+    negative: int,
+    takes_mean: bool,
+    tree: Tree,
+    matrices: Any,
+    offsets: Any,
+    hidden: np.ndarray,
+) -> tuple[float, float]:
+    (inputs, outputs, nodes), (biases, log_noise), loss, untrained = matrices, offsets, 0.0, 0.0
+    for example in range(len(spans)):
+        centre, start, stop = spans[example, 0], spans[example, 1], spans[example, 2]
+        word, share = words[centre], 1 / (stop - start - (start <= centre < stop)) if takes_mean else 1.0
+        for column in range(len(hidden)):
+            hidden[column] = 0
+        for at in range(start, stop):
+            for column in range(len(hidden) * (at != centre)):
+                hidden[column] += inputs[words[at], column]
+        for draw in range(-1 if negative else 0, negative):
+            target, sign = (np.int64(word), 1) if draw < 0 else (np.int64(negatives[sets[example], draw]), -1)
+            if draw < 0 or target != word:
+                offset = biases[target] - log_noise[target] if len(biases) else 0.0
+                loss += _logistic(sign * (share * _dot(hidden, outputs[target]) + offset))
+                untrained += _logistic(sign * offset)
+        if len(tree.offsets):
+            for at in range(tree.offsets[word], tree.offsets[word + 1]):
+                loss += _logistic((1 - 2.0 * tree.codes[at]) * share * _dot(hidden, nodes[tree.nodes[at]]))
+                untrained += math.log(2)
+    return loss, untrained
+
+
+@summing
+def _dot(one: np.ndarray, other: np.ndarray) -> Any:
+    total = np.float32(0)
+    for column in range(len(one)):
+        total += one[column] * other[column]
+    return total
+
+
+@inlined
+def _logistic(logit: float) -> float:
+    return (abs(logit) - logit) / 2 + math.log1p(math.exp(-abs(logit)))

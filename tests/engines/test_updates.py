@@ -7,6 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from gensim_torch_sgns.engines.cpu import pacing
 from gensim_torch_sgns.engines.gpu.cutting import measure
 from gensim_torch_sgns.engines.gpu.lanes import MIN_STEPS, TILE
 
@@ -64,6 +65,16 @@ def assert_follows_reference(case, engine, device):
 @on(ALL)
 def test_updates_and_loss(case, engine, device):
     assert_follows_reference(case, engine, device)
+
+
+@pytest.mark.parametrize("case", CASES, ids=str)
+def test_code_for_one_size_gives_the_bits_of_code_for_any(case, monkeypatch):
+    results = []
+    for worth in 0, float("inf"):
+        monkeypatch.setattr(pacing, "_COMPILE_WORTH", worth)
+        weights, loss, *_ = train(case, "numba", "cpu")
+        results.append([loss, *(array.tobytes() for array in weights if array is not None)])
+    assert results[0] == results[1]
 
 
 @pytest.mark.parametrize("case", [Case(), replace(CBOW, size=130, hs=True, nce=True)], ids=str)

@@ -12,7 +12,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from gensim_torch_sgns import Phrases, Word2Vec
-from gensim_torch_sgns.corpus import blocks, iterables
+from gensim_torch_sgns.corpus import blocks, iterables, lists
 from gensim_torch_sgns.phrases import ENGLISH_CONNECTOR_WORDS, FrozenPhrases
 
 from ..spy import Stream
@@ -71,7 +71,7 @@ def test_any_corpus_in_any_number_of_lessons(lessons, unseen, parameters, scorin
 @pytest.mark.parametrize("way", ["list", "file", "stream"])
 def test_a_second_pass_for_trigrams_and_a_model_of_them(tmp_path, monkeypatch, way, frozen):
     monkeypatch.setattr(blocks, "BLOCK_BYTES", 5000)
-    monkeypatch.setattr(iterables, "_SCANNED_WORDS", 5000)
+    monkeypatch.setattr(lists, "_BLOCK_WORDS", 5000)
     source = {"list": LEE, "file": LineSentence(written(LEE, tmp_path / "lee")), "stream": Stream(LEE)}[way]
 
     def twice(cls, corpus):

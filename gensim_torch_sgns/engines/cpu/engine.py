@@ -47,7 +47,7 @@ class NumbaEngine:
             weights.locks,
             stop=np.zeros(1, np.bool_),
         )
-        self._variant = Variant(size, task.skip_gram)
+        self._variant = Variant(size, task.skip_gram, serves_any_size=not self._pace.repays_compiling)
         self._is_racing = self._pace.replicas > 1 and not task.deterministic
         capacity = PRIVATE_BYTES // (4 * size) if self._is_racing else 0
         self._workers = [self._new_worker(capacity) for _ in range(self._pace.replicas)]

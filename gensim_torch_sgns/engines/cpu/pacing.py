@@ -1,6 +1,7 @@
 """How a task is cut up for this machine."""
 
 import math
+from collections import Counter
 from typing import NamedTuple
 
 from ...threads import usable_cores
@@ -19,7 +20,11 @@ _FEWEST_MERGES_PER_REPLICA = 40  # a run too short for these takes fewer replica
 _SHORTEST_ROUND, _LONGEST_ROUND = 2048, 32768  # centres: to repay a merge; to keep its rows in the cache
 PRIVATE_BYTES = 1 << 22  # per thread and matrix
 _PADDED_BYTES = 80 << 20  # aligned copies gain a sixth, which is not worth doubling a large model
+# Code for any size is a quarter slower. Past this much work, gensim would take longer than a compile.
+_COMPILE_WORTH, _FLOATS_PER_PAIR = 3 * 10**10, 50  # the second is a pair's fixed cost
 _MOMENT = 10**9  # multiply-adds that the caller's thread can do without seeming deaf to Ctrl-C
+
+_work: Counter[tuple[int, bool]] = Counter()  # in this process, as many small calls add up
 
 
 class Pace(NamedTuple):
@@ -28,6 +33,7 @@ class Pace(NamedTuple):
     threads: int  # 0: the caller's
     round_centres: int
     pads: bool  # whether to train on aligned copies of the whole matrices
+    repays_compiling: bool  # for this size alone
 
 
 def pace(task: Task, size: int, rows: int) -> Pace:
@@ -47,12 +53,15 @@ def pace(task: Task, size: int, rows: int) -> Pace:
     words = min(words, _MOST_NEGATIVES * _REUSE // max(task.negative, 1))
     targets = 1 + task.negative + (20 if task.tree else 0)
     is_brief = task.epoch_words <= min(_SMALLEST_BATCH, _MOMENT // (task.window * targets * size))
+    pairs = task.window * targets if task.skip_gram else 2 * (task.window + targets)
+    _work[size, task.skip_gram] += run_words * pairs * (size + _FLOATS_PER_PAIR)
     return Pace(
         Layout(words, task.negative and max(task.negative, _FEWEST_DRAWS), _STRIDE, _REUSE),
         replicas,
         0 if is_brief else min(replicas, usable_cores()),
         round_centres,
         4 * size * rows <= _PADDED_BYTES and task.epoch_words >= 10 * rows,
+        _work[size, task.skip_gram] > _COMPILE_WORTH,
     )
 
 

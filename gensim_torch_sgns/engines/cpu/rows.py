@@ -12,10 +12,15 @@ from .simd import Machine, Value, transposed_sums, vector_code
 TARGET_BLOCK = 6
 _HALF = 8  # lanes that hold one input's scores
 _PREFETCHED_FLOATS = 512  # past these, the processor sees the pattern by itself
+_ANY_SIZE_VECTORS = 4  # at a time, in code for any size
+
+Size = int | Value  # a value, in code for any size
 
 
 @vector_code
-def prefetch_row(machine: Machine, floats: int, row: Value) -> None:
+def prefetch_row(machine: Machine, floats: Size, row: Value) -> None:
+    if isinstance(floats, Value):
+        return machine.prefetch(row, 0)
     last = min(floats, _PREFETCHED_FLOATS) - 1
     for at in (*range(0, last, 16), last):
         machine.prefetch(row, at)
@@ -24,7 +29,7 @@ def prefetch_row(machine: Machine, floats: int, row: Value) -> None:
 @vector_code
 def dot_products(
     machine: Machine,
-    floats: int,
+    floats: Size,
     inputs: Value,
     count: Value,
     targets: Value,
@@ -50,7 +55,7 @@ def dot_products(
 @vector_code
 def errors_of(
     machine: Machine,
-    floats: int,
+    floats: Size,
     dots: Value,
     count: Value,
     target_count: Value,
@@ -84,7 +89,7 @@ def errors_of(
 @vector_code
 def add_products(
     machine: Machine,
-    floats: int,
+    floats: Size,
     rows: Value,
     row_count: Value,
     scales: Value | None,
@@ -113,7 +118,7 @@ def add_products(
 @vector_code
 def weighted_sum(
     machine: Machine,
-    floats: int,
+    floats: Size,
     row: Value,
     sources: Value,
     count: Value,
@@ -140,7 +145,7 @@ def weighted_sum(
 
 @vector_code
 def spread(
-    machine: Machine, floats: int, rows: Value, count: Value, gap: Value | None, scales: Value, source: Value
+    machine: Machine, floats: Size, rows: Value, count: Value, gap: Value | None, scales: Value, source: Value
 ) -> None:
     """`rows[r] += scales[r] * source`. Both lists have one to skip at `gap`."""
 
@@ -153,14 +158,25 @@ def spread(
     _across_row(machine, floats, machine.registers - 2, update)
 
 
-_Slices = Sequence[tuple[Value, int]]  # of a row, a vector each: first float, number of floats
+_Slices = Sequence[tuple[Value, Size]]  # of a row, a vector each: first float, number of floats
 
 
 def _across_row(
-    machine: Machine, floats: int, most: int, body: Callable[..., Sequence[Value] | None], *carried: Value
+    machine: Machine, floats: Size, most: int, body: Callable[..., Sequence[Value] | None], *carried: Value
 ) -> Sequence[Value]:
     """`carried = body(slices, *carried)` over a row, in even parts of at most `most` vectors."""
     lanes = machine.lanes
+    if isinstance(floats, Value):
+        step = _ANY_SIZE_VECTORS * lanes
+
+        def whole(start: Value, *values: Value) -> Sequence[Value] | None:
+            return body([(start + at, lanes) for at in range(0, step, lanes)], *values)
+
+        def single(start: Value, *values: Value) -> Sequence[Value] | None:
+            return body([(start, floats - start)], *values)
+
+        rest = floats / step * step
+        return machine.loop(rest, floats, lanes, single, *machine.loop(0, rest, step, whole, *carried))
     vectors = -(-floats // lanes)
     parts = -(-vectors // most)
     step = -(-vectors // parts) * lanes
@@ -202,7 +218,7 @@ def _in_blocks(
 
 
 def _dot_products(
-    machine: Machine, floats: int, rows: Sequence[Value], targets: Sequence[Value], copies: Sequence[Value]
+    machine: Machine, floats: Size, rows: Sequence[Value], targets: Sequence[Value], copies: Sequence[Value]
 ) -> Value:
     def accumulate(slices: _Slices, *sums: Value) -> Sequence[Value]:
         totals = list(sums)

@@ -9,7 +9,7 @@ from typing import Any
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import NativeValue, intrinsic, models, register_model, typeof_impl, unbox
+from numba.extending import intrinsic, models, register_model, typeof_impl, unbox
 
 from ...jit import vector_lanes
 
@@ -18,21 +18,29 @@ _FLOAT, _INT32, _INT64 = ir.FloatType(), ir.IntType(32), ir.IntType(64)
 
 @dataclass(frozen=True)
 class Variant:
-    """What code is compiled for. To Numba each value is a type of its own, with the same fields."""
+    """What code is compiled for. To Numba each is a type of its own, and its value is `floats`."""
 
     floats: int  # in a row
     skip_gram: bool
+    serves_any_size: bool = False  # slower, with the same results
 
 
-class _VariantType(types.Dummy):
+class _VariantType(types.Type):
     def __init__(self, variant: Variant) -> None:
-        self.floats, self.skip_gram = variant.floats, variant.skip_gram
-        super().__init__(repr(variant))
+        self.floats, self.skip_gram = None if variant.serves_any_size else variant.floats, variant.skip_gram
+        super().__init__(f"Variant({self.floats}, {self.skip_gram})")
 
 
-register_model(_VariantType)(models.OpaqueModel)
+register_model(_VariantType)(lambda manager, kind: models.PrimitiveModel(manager, kind, _INT64))
 typeof_impl.register(Variant)(lambda variant, context: _VariantType(variant))
-unbox(_VariantType)(lambda kind, value, boxer: NativeValue(boxer.context.get_dummy_value()))
+
+
+@unbox(_VariantType)
+def _unbox_variant(kind: Any, variant: Any, boxer: Any) -> Any:
+    floats = boxer.pyapi.object_getattr_string(variant, "floats")
+    value = boxer.unbox(types.int64, floats)
+    boxer.pyapi.decref(floats)
+    return value
 
 
 @dataclass(frozen=True)
@@ -114,8 +122,12 @@ class Machine:
     def address_at(self, addresses: Value, index: "Value | int") -> Value:
         return Value(self._builder, self._builder.load(self._pointer(addresses, index, _INT64, _INT64)))
 
-    def load(self, address: Value, index: "Value | int", floats: int, lanes: int = 0) -> Value:
+    def load(self, address: Value, index: "Value | int", floats: "Value | int", lanes: int = 0) -> Value:
         """Exactly `floats` floats, so a row's end is never overrun; the other lanes are zero."""
+        if isinstance(floats, Value):
+            zero = self.zero().ir
+            pointer = self._pointer(address, index, _FLOAT, zero.type)
+            return Value(self._builder, self._masked("load", zero.type, [pointer], floats, zero))
         vector = self._builder.load(
             self._pointer(address, index, _FLOAT, ir.VectorType(_FLOAT, floats)), align=4
         )
@@ -124,11 +136,30 @@ class Machine:
     def broadcast(self, address: Value, index: "Value | int") -> Value:
         return self.load(address, index, 1).pick([0] * self.lanes)
 
-    def store(self, address: Value, index: "Value | int", floats: int, vector: Value) -> None:
+    def store(self, address: Value, index: "Value | int", floats: "Value | int", vector: Value) -> None:
+        if isinstance(floats, Value):
+            pointer = self._pointer(address, index, _FLOAT, vector.ir.type)
+            self._masked("store", ir.VoidType(), [vector.ir, pointer], floats)
+            return
         part = vector.pick(range(floats)).ir
         self._builder.store(part, self._pointer(address, index, _FLOAT, part.type), align=4)
 
-    def prefetch(self, address: Value, index: int) -> None:
+    def _masked(self, name: str, result: Any, operands: list[Any], floats: Value, *others: Any) -> Any:
+        """Of the first `floats` lanes, or of all if that is more."""
+        builder, kind = self._builder, ir.VectorType(_INT32, self.lanes)
+        count = builder.insert_element(kind(None), builder.trunc(floats.ir, _INT32), _INT32(0))
+        counts = builder.shuffle_vector(count, count, kind(None))
+        arguments = [
+            *operands,
+            _INT32(4),
+            builder.icmp_signed("<", kind(list(range(self.lanes))), counts),
+            *others,
+        ]
+        signature = ir.FunctionType(result, [argument.type for argument in arguments])
+        name = f"llvm.masked.{name}.v{self.lanes}f32.p0"
+        return builder.call(cgutils.get_or_insert_function(builder.module, signature, name), arguments)
+
+    def prefetch(self, address: Value, index: "Value | int") -> None:
         pointer = self._pointer(address, index, _FLOAT, ir.IntType(8))
         signature = ir.FunctionType(ir.VoidType(), [pointer.type, _INT32, _INT32, _INT32])
         function = cgutils.get_or_insert_function(self._builder.module, signature, "llvm.prefetch.p0")
@@ -203,7 +234,8 @@ def vector_code(emit: Callable[..., None]) -> Any:
                     return Value(builder, builder.ptrtoint(data, _INT64))
                 return Value(builder, context.cast(builder, arg, kind, types.int64))
 
-            emit(Machine(builder), variant.floats, *map(value, kinds, cgutils.unpack_tuple(builder, args[1])))
+            floats = variant.floats or Value(builder, args[0])
+            emit(Machine(builder), floats, *map(value, kinds, cgutils.unpack_tuple(builder, args[1])))
 
         return types.void(variant, types.StarArgTuple.from_types(kinds)), generate
 

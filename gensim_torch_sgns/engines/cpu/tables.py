@@ -27,6 +27,7 @@ class Table(NamedTuple):
     private: np.ndarray  # (slots, padded columns)
     originals: np.ndarray  # the private rows as they were checked out
     notes: np.ndarray  # (slots, 4) this round's pressure, the traffic at check-out, the cap on `_covered`
+    shifts: np.ndarray  # (slots,) bytes from the shared row to the private one: a branch would be a coin toss
 
 
 Tables = tuple[Table, Table, Table]  # inputs, outputs, nodes
@@ -58,17 +59,16 @@ def with_capacity(table: Table, rows: int) -> Table:
     return Table(*table[:5], *_private_rows(table.shared, 2 * rows))
 
 
-def _private_rows(shared: np.ndarray, capacity: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def _private_rows(shared: np.ndarray, capacity: int) -> tuple[np.ndarray, ...]:
     slots, columns = min(capacity, len(shared)) + 1, shared.shape[1]
-    return aligned_zeros(slots, columns), aligned_zeros(slots, columns), np.empty((slots, 4))
+    rows = aligned_zeros(2 * slots, columns)
+    return rows[:slots], rows[slots:], np.empty((slots, 4)), np.zeros(slots, np.int64)
 
 
 @inlined
 def address(table: Table, row: int) -> int:
     slot = table.slots[uint64(row)] if len(table.slots) else 0
-    private = np.int64(table.private.ctypes.data) + slot * table.private.strides[0]
-    shared = np.int64(table.shared.ctypes.data) + row * table.shared.strides[0]
-    return private if slot else shared  # type: ignore[return-value]
+    return np.int64(table.shared.ctypes.data) + row * table.shared.strides[0] + table.shifts[uint64(slot)]
 
 
 @inlined
@@ -98,6 +98,7 @@ def check_out(table: Table, least_uses: int, hits_per_use: int, pressure_per_hit
         row = table.touched[slot - 1]
         table.notes[slot, 1], table.notes[slot, 2] = table.traffic[row, 0], table.traffic[row, 1]
         shared, private, original = table.shared[row], table.private[slot], table.originals[slot]
+        table.shifts[slot] = np.int64(private.ctypes.data) - np.int64(shared.ctypes.data)
         for column in range(len(shared)):
             private[column] = original[column] = shared[column]
 
