@@ -14,7 +14,7 @@ from .iterables import Sentences, is_plain
 from .scanner import scan_all
 from .tokens import Chunk, Distinct, Lookup, chunk_of, translate
 
-_BLOCK_WORDS = 1 << 16  # enough to repay handing them to a thread
+_BLOCK_WORDS = 1 << 17  # enough to repay handing them to a thread
 
 _Block = tuple[int, Sequence[Sequence[Any]], np.ndarray]  # the first sentence's number, sentences, bounds
 
@@ -50,7 +50,7 @@ class Lists(NamedTuple):
 def lists_of(source: Any) -> Lists | None:
     """If that is what `source` is, and it is long enough to gain."""
     are_lists = is_plain(source) and set(map(type, source)) <= {list, tuple}
-    return Lists(source) if are_lists and sum(map(len, source)) > 2 * _BLOCK_WORDS else None
+    return Lists(source) if are_lists and sum(map(len, source)) > _BLOCK_WORDS else None
 
 
 def _joined(block: _Block) -> bytes | None:

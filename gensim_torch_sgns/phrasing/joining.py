@@ -9,6 +9,7 @@ import numpy as np
 from ..corpus.derived import whole_sentences
 from ..corpus.tokens import UNKNOWN, Chunk, Lookup, chunk_of, with_room
 from ..jit import compiled
+from ..threads import ordered_map
 from .table import PhraseTable, Speller
 from .trie import ABSENT, NODES
 
@@ -20,23 +21,26 @@ def join(
     reader: Any, table: PhraseTable, connectors: Collection[str], judge: Judge, lookup: Lookup, threads: int
 ) -> Generator[Chunk, None, None]:
     speller, nodes = Speller(table, connectors, grows=False), int(table.trie.sizes[NODES])
-    words: list[Any] = []
-    # A result's tokens are the table's nodes, and after them the speller's words.
-    known = np.zeros(nodes, np.int32)  # each one's id, less UNKNOWN, plus 1; 0 until it has come
-    with closing(whole_sentences(reader.encode(speller.lookup, threads))) as chunks:
-        for ids, bounds in chunks:
-            own, phrases = speller.walk(ids, bounds)
-            places = np.flatnonzero(~speller.spellings.connects[ids])
-            pairs = np.flatnonzero(phrases[places] != ABSENT)
-            firsts, lasts = places[pairs - 1], places[pairs]
-            passed = lasts[judge(*map(table.counts, (own[firsts], own[lasts], phrases[lasts])))]
-            accepted = np.full(len(ids), ABSENT, np.int64)
-            accepted[passed] = phrases[passed]
-            tokens, ends = np.empty(len(ids), np.int64), np.zeros_like(bounds)
-            empty = speller.numbering.get("", UNKNOWN)
-            _join(ids, bounds, speller.spellings.connects, empty, accepted, nodes, tokens, ends)
-            tokens = tokens[: ends[-1]]
 
+    def join_chunk(chunk: tuple[np.ndarray, np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
+        """The result's tokens are the table's nodes, and after them the speller's words."""
+        ids, bounds = chunk
+        (own, phrases), connects = speller.walk(ids, bounds), speller.spellings.connects
+        places = np.flatnonzero(~connects[ids])
+        pairs = np.flatnonzero(phrases[places] != ABSENT)
+        firsts, lasts = places[pairs - 1], places[pairs]
+        passed = lasts[judge(*map(table.counts, (own[firsts], own[lasts], phrases[lasts])))]
+        accepted = np.full(len(ids), ABSENT, np.int64)
+        accepted[passed] = phrases[passed]
+        tokens, ends = np.empty(len(ids), np.int64), np.zeros_like(bounds)
+        _join(ids, bounds, connects, speller.numbering.get("", UNKNOWN), accepted, nodes, tokens, ends)
+        return tokens[: ends[-1]], ends
+
+    words: list[Any] = []
+    known = np.zeros(nodes, np.int32)  # each token's id, less UNKNOWN, plus 1; 0 until it has come
+    chunks = whole_sentences(reader.encode(speller.lookup, threads))
+    with closing(chunks), closing(ordered_map(join_chunk, chunks, min(threads, 1))) as joined:
+        for tokens, ends in joined:
             words += speller.words_since(len(words))
             known = with_room(known, nodes + len(words))
             new = np.array(list(dict.fromkeys(tokens[known[tokens] == 0].tolist())), np.int64)

@@ -5,8 +5,10 @@ from collections.abc import Collection
 from contextlib import closing
 from typing import Any
 
+import numpy as np
+
 from ..corpus.derived import reader_of, whole_sentences
-from ..threads import usable_cores
+from ..threads import ordered_map, usable_cores
 from . import trie
 from .table import PhraseTable, Speller
 
@@ -19,20 +21,28 @@ def learn(
     """Fill an empty table. Returns the count that its next pruning would keep, and the words read."""
     logger.info("collecting all words and their counts")
     speller, least = Speller(table, connectors, grows=True), 1
+
+    def count(chunk: tuple[np.ndarray, np.ndarray]) -> tuple[int, int, int]:
+        nonlocal least
+        ids, bounds = chunk
+        found, done, least_before, entries = speller.walk(ids, bounds), 0, least, len(table)
+        while done < len(bounds) - 1:
+            done = trie.count(table.trie, found, bounds, done, float(most))
+            least = prune_to(table, most, least)
+        if least > least_before:
+            table.compact()
+            speller.forget_nodes()
+        return len(ids), len(bounds) - 1, entries
+
     words = sentences = next_report = 0
-    with closing(whole_sentences(reader_of(corpus)[0].encode(speller.lookup, usable_cores()))) as chunks:
-        for ids, bounds in chunks:
+    chunks = whole_sentences(reader_of(corpus)[0].encode(speller.lookup, usable_cores()))
+    with closing(chunks), closing(ordered_map(count, chunks, threads=1)) as counted:
+        for more_words, more_sentences, entries in counted:
             if sentences >= next_report:
                 next_report = sentences - sentences % progress_per + progress_per
                 message = "PROGRESS: at sentence #%i, processed %i words and %i word types"
-                logger.info(message, sentences, words, len(table))
-            found, done, least_before = speller.walk(ids, bounds), 0, least
-            while done < len(bounds) - 1:
-                done = trie.count(table.trie, found, bounds, done, float(most))
-                least = prune_to(table, most, least)
-            if least > least_before:
-                table.compact()
-            words, sentences = words + len(ids), sentences + len(bounds) - 1
+                logger.info(message, sentences, words, entries)
+            words, sentences = words + more_words, sentences + more_sentences
     message = "collected %i token types (unigram + bigrams) from a corpus of %i words and %i sentences"
     logger.info(message, len(table), words, sentences)
     return least, words

@@ -95,13 +95,14 @@ class PhraseTable:
 
 
 class Speller:
-    """Numbers a corpus's words for one pass, and finds them in a table."""
+    """Numbers a corpus's words for one pass, and finds them in a table. Another thread may find them."""
 
     def __init__(self, table: PhraseTable, connectors: Collection[str], grows: bool) -> None:
         self._table, self._connectors, self._grows = table, connectors, grows
         self.numbering = Numbering()
         self.spellings = Spellings(np.zeros(1, np.int64), np.zeros(1, np.int64), np.zeros(0, np.bool_))
         self._spelled = 0
+        self._homes = np.zeros(0, np.int32)
 
     def lookup(self, words: Sequence[Hashable]) -> np.ndarray:
         ids = self.numbering.lookup(words)
@@ -139,5 +140,10 @@ class Speller:
         if self._grows:
             offsets = self.spellings.offsets
             table.trie = trie.with_room_for(table.trie, 2 * int((offsets[ids + 1] - offsets[ids]).sum()))
-        trie.walk(table.trie, self.spellings, ids, bounds, self._grows, found)
+        self._homes = with_room(self._homes, self._spelled)
+        trie.walk(table.trie, self.spellings, self._homes, ids, bounds, self._grows, found)
         return found
+
+    def forget_nodes(self) -> None:
+        """After the table has numbered them afresh."""
+        self._homes.fill(ROOT)

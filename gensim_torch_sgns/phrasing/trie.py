@@ -51,12 +51,24 @@ def with_room_for(trie: Trie, more: int) -> Trie:
 
 @compiled
 def walk(
-    trie: Trie, words: Spellings, ids: np.ndarray, bounds: np.ndarray, grows: bool, found: np.ndarray
+    trie: Trie,
+    words: Spellings,
+    homes: np.ndarray,
+    ids: np.ndarray,
+    bounds: np.ndarray,
+    grows: bool,
+    found: np.ndarray,
 ) -> None:
-    """At each word but a connector: its own node, and that of the phrase that it would end."""
+    """At each word but a connector: its own node, and that of the phrase that it would end.
+
+    `homes` remembers each word's own node, and is ROOT until then.
+    """
     own, phrases = found[0], found[1]
     for at in range(len(ids)):
-        own[at] = ABSENT if words.connects[ids[at]] else _follow(trie, ROOT, words, ids[at], grows)
+        word = uint64(ids[at])
+        if homes[word] == ROOT:
+            homes[word] = ABSENT if words.connects[word] else _follow(trie, ROOT, words, ids[at], grows)
+        own[at] = homes[word]
     for sentence in range(len(bounds) - 1):
         node = ABSENT
         for at in range(bounds[sentence], bounds[sentence + 1]):

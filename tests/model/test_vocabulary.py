@@ -182,3 +182,10 @@ def test_an_update_adds_int_words_that_are_also_row_numbers():
 def test_an_update_needs_a_vocabulary():
     with pytest.raises(RuntimeError, match="no prior vocabulary"):
         Word2Vec(**SMALL).build_vocab(CORPUS, update=True)
+
+
+def test_a_dry_build_leaves_a_trained_model_as_it_was():
+    model, expected = trained(hs=1), trained(hs=1)
+    model.build_vocab(sentences("efg", count=9), dry_run=True)
+    assert_same_weights(model, expected)
+    assert model.corpus_count == len(CORPUS) and "e1" in model.raw_vocab
