@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from gensim.models.callbacks import *  # noqa: F403 (its other public names)
 from gensim.models.callbacks import CallbackAny2Vec
 
 from .distributed import leads

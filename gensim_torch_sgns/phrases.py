@@ -4,24 +4,22 @@ import copy
 import functools
 import itertools
 from collections.abc import Generator, Iterator
-from contextlib import closing
 from typing import Any
 
 import numpy as np
 from gensim.interfaces import TransformedCorpus
 from gensim.models import phrases as gensim
-from gensim.models.phrases import ENGLISH_CONNECTOR_WORDS, logger, npmi_scorer, original_scorer
+from gensim.models.phrases import *  # noqa: F403 (its other public names)
+from gensim.models.phrases import logger, npmi_scorer, original_scorer
 
 from .corpus import check_source
-from .corpus.derived import Derived, reader_of
+from .corpus.derived import Derived, reader_of, spelled_out
 from .corpus.iterables import holds_its_sentences
-from .corpus.tokens import Chunk, Lookup, with_room
+from .corpus.tokens import Chunk, Lookup
 from .model.saving import persistence
 from .phrasing.joining import Judge, join
 from .phrasing.learning import learn, prune_to
 from .phrasing.table import PhraseTable
-
-__all__ = ["ENGLISH_CONNECTOR_WORDS", "FrozenPhrases", "Phraser", "Phrases", "npmi_scorer", "original_scorer"]
 
 _RULES = ("__getitem__", "analyze_sentence", "score_candidate", "_learn_vocab")
 
@@ -193,18 +191,4 @@ class _Joined(TransformedCorpus, Derived):
         return join(reader, table, self.obj.connector_words, judge, lookup, threads)
 
     def __iter__(self) -> Iterator[list[str]]:
-        return self._spelled_out() if self.works_on_ids() else super().__iter__()
-
-    def _spelled_out(self) -> Iterator[list[str]]:
-        words, count = np.zeros(0, object), 0
-
-        def lookup(new: Any) -> np.ndarray:
-            nonlocal words, count
-            words, count = with_room(words, count + len(new)), count + len(new)
-            words[count - len(new) : count] = new
-            return np.arange(count - len(new), count, dtype=np.int32)
-
-        with closing(reader_of(self)[0].encode(lookup, threads=1)) as chunks:
-            for tokens, _, bounds in chunks:
-                spelled = words[tokens >> 1].tolist()
-                yield from (spelled[start:stop] for start, stop in itertools.pairwise(bounds.tolist()))
+        return spelled_out(reader_of(self)[0]) if self.works_on_ids() else super().__iter__()

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from gensim import matutils
 from gensim.models import KeyedVectors
+from gensim.models.word2vec import *  # noqa: F403 (its other public names)
 from gensim.models.word2vec import MAX_WORDS_IN_BATCH
 
 from .model.counts import counts_of

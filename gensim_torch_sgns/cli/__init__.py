@@ -15,6 +15,11 @@ FAILED, MISUSED, INTERRUPTED, READER_LEFT = 1, 2, 130, 141
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    argv = sys.argv[1:] if argv is None else argv
+    if len(argv) > 1 and argv[0] == "run" and (argv[1] == "-m" or not argv[1].startswith("-")):
+        from .run import run_program
+
+        return run_program(argv[1:])  # its errors and options are its own
     try:
         options = _parser().parse_args(argv)
         if options.verbose:
@@ -46,24 +51,16 @@ class _Parser(argparse.ArgumentParser):
 
 
 def _parser() -> argparse.ArgumentParser:
-    from . import check, compare, train  # here, so that Ctrl-C during their imports is caught too
+    from . import check, compare, evaluate, run, train, tune  # here, so that Ctrl-C is caught in them
 
     parser = _Parser(prog=PROGRAM, description="Train word2vec models that gensim opens, quickly.")
     parser.add_argument("--version", action="version", version=f"{PROGRAM} {__version__}")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    for name, module in ("train", train), ("compare", compare), ("check", check):
+    for module in train, tune, evaluate, compare, check, run:
+        name = module.__name__.rpartition(".")[2]
         command = commands.add_parser(
             name, help=module.__doc__, description=module.__doc__, allow_abbrev=False
         )
-        if module is not check:
-            command.usage = "%(prog)s [CORPUS] [options]"
-            command.add_argument(
-                "corpus",
-                nargs="?",
-                metavar="CORPUS",
-                help="UTF-8 text, a sentence a line: a file, compressed file, URL or folder "
-                "(default: a Wikipedia sample that gensim ships)",
-            )
         command.add_argument("-v", "--verbose", action="store_true", help="show the log, and errors in full")
         module.add_arguments(command)
         command.set_defaults(run=module.run)

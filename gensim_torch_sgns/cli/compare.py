@@ -4,15 +4,16 @@ import argparse
 import json
 
 from ..comparison import compare
+from ..texts import Texts
 from . import flags, outputs
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    flags.add_corpus(parser)
     parser.add_argument("--json", action="store_true", help="print JSON alone, in place of the table")
     parser.add_argument("--report", metavar="FILE.html", help="also write a page with plots")
-    for name, line in ("--analogies", "four words"), ("--word-pairs", "two words and a number"):
-        explanation = f"also score this file, which has {line} a line; may be repeated"
-        parser.add_argument(name, metavar="FILE", action="append", default=[], help=explanation)
+    flags.add_word_sets(parser)
+    flags.add_next_item(parser)
     parser.add_argument("--seeds", metavar="N", type=int, nargs="+", help="report the means over these seeds")
     parser.add_argument(
         "--no-second-seed",
@@ -28,14 +29,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(options: argparse.Namespace) -> None:
     outputs.check_apart(options.report, "the corpus", options.corpus)
-    for path in options.analogies + options.word_pairs:
+    for path in options.analogies + options.word_pairs + [options.next_item]:
         outputs.check_apart(options.report, "a file to score", path)
+    given = options.corpus and flags.source_of(options, options.corpus).get("sentences")
     comparison = compare(
-        options.corpus,
+        given if isinstance(given, Texts) else options.corpus,
         seeds=options.seeds,
         second_seed=options.second_seed,
         analogies=options.analogies,
         word_pairs=options.word_pairs,
+        next_item=flags.histories_of(options),
         as_iterable=options.as_iterable,
         report=options.report,
         **flags.given_parameters(options),

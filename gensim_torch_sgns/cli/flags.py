@@ -5,6 +5,7 @@ import inspect
 from collections.abc import Container
 from typing import Any
 
+from ..model.sources import sentences_of, way_in
 from ..word2vec import Word2Vec
 
 NOT_FLAGS = ("sentences", "corpus_file", "hashfxn", "trim_rule", "callbacks")
@@ -47,6 +48,43 @@ HELP = {
     "objective": "negative_sampling or nce",
     "noise": "unigram or log_uniform",
 }
+
+
+def add_corpus(parser: argparse.ArgumentParser, is_optional: bool = True) -> None:
+    parser.usage = f"%(prog)s {'[CORPUS]' if is_optional else 'CORPUS'} [options]"
+    parser.add_argument(
+        "corpus",
+        nargs="?" if is_optional else None,
+        metavar="CORPUS",
+        help="a file, URL or folder: text with a sentence a line, CSV, TSV, JSON Lines or Parquet"
+        + " (default: a Wikipedia sample that gensim ships)" * is_optional,
+    )
+    add_reading(parser)
+
+
+def add_reading(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--field", metavar="NAME", help="the column or key that holds the text or the list")
+    explanation = "lower-case plain text and drop all but letters, as is done to a table's text"
+    parser.add_argument("--tokenize", action="store_true", help=explanation)
+
+
+def source_of(options: argparse.Namespace, path: str) -> dict[str, Any]:
+    return way_in(path, options.field, options.tokenize)
+
+
+def add_word_sets(parser: argparse.ArgumentParser) -> None:
+    for name, line in ("--analogies", "four words"), ("--word-pairs", "two words and a number"):
+        explanation = f"score this file, which has {line} a line; may be repeated"
+        parser.add_argument(name, metavar="FILE", action="append", default=[], help=explanation)
+
+
+def add_next_item(parser: argparse.ArgumentParser) -> None:
+    explanation = "score guessing the last item of each of these histories, which training must not have seen"
+    parser.add_argument("--next-item", metavar="HISTORIES", help=explanation)
+
+
+def histories_of(options: argparse.Namespace) -> Any:
+    return options.next_item and sentences_of(source_of(options, options.next_item))
 
 
 def add_parameters(parser: argparse.ArgumentParser, without: Container[str] = ()) -> None:

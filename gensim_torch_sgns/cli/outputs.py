@@ -1,17 +1,31 @@
 """What the command writes: checked before training, and all or nothing."""
 
+import argparse
 import os
 import sys
+from collections.abc import Iterable
 from pathlib import Path
+from typing import Any
 
-from gensim.models import KeyedVectors
 from smart_open.compression import get_supported_extensions
 
 from ..model.saving import persistence, staging
+from ..texts import Texts
+from ..texts.files import files_in
 from ..word2vec import Word2Vec
 
 FORMATS = ("model", "kv", "text", "binary")
 FORMAT_OF_SUFFIX = {".kv": "kv", ".txt": "text", ".vec": "text", ".bin": "binary"}
+
+
+def add_arguments(parser: argparse.ArgumentParser, explanation: str) -> None:
+    parser.add_argument("-o", "--output", metavar="OUT", help=explanation)
+    parser.add_argument(
+        "--format",
+        choices=FORMATS,
+        help="a whole model, KeyedVectors, or word2vec's text or binary "
+        "(default: kv for .kv, text for .txt and .vec, binary for .bin, else model)",
+    )
 
 
 def format_of(path: str) -> str:
@@ -26,16 +40,22 @@ def check_apart(output: str | None, role: str, other: str | None) -> None:
     if output is None or other is None:
         return
     target, taken = _location(output), _location(other)
-    files = [os.path.join(taken, name) for name in os.listdir(taken)] if os.path.isdir(taken) else [taken]
+    files = files_in(taken) if os.path.isdir(taken) else [taken]
     if any(_same(target, file) for file in files):
         raise ValueError(f"{output} would overwrite {role}")
-    if os.path.isdir(taken) and _same(os.path.dirname(target), taken):
+    if os.path.isdir(taken) and any(_same(str(folder), taken) for folder in Path(target).parents):
         raise ValueError(f"{output} is in the folder of {role}, and would be read as part of it")
 
 
-def check_format(wv: KeyedVectors, format: str) -> None:
+def check_tokens(source: dict[str, Any], format: str) -> None:
+    """Before training. Only a table's lists can have tokens with spaces."""
+    if isinstance(texts := source.get("sentences"), Texts) and format in ("text", "binary"):
+        check_format(texts.read(), format)
+
+
+def check_format(words: Iterable[Any], format: str) -> None:
     if format in ("text", "binary"):
-        for word in wv.index_to_key:
+        for word in words:
             if not isinstance(word, str) or " " in word or "\n" in word:
                 raise ValueError(f"word2vec format cannot hold the token {word!r}: use --format kv or model")
 

@@ -9,7 +9,6 @@ from gensim.models import KeyedVectors
 
 from ..callbacks import Checkpoint, TensorBoard
 from ..comparison import example
-from ..comparison.inputs import way_in
 from ..comparison.neighbours import printable, telling_words
 from ..distributed import leads
 from ..model.parameters import worker_count
@@ -24,13 +23,8 @@ LONGEST_SHOWN = 40
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("-o", "--output", metavar="OUT", help="where to save; needed with a CORPUS")
-    parser.add_argument(
-        "--format",
-        choices=outputs.FORMATS,
-        help="a whole model, KeyedVectors, or word2vec's text or binary "
-        "(default: kv for .kv, text for .txt and .vec, binary for .bin, else model)",
-    )
+    flags.add_corpus(parser)
+    outputs.add_arguments(parser, "where to save; needed with a CORPUS")
     parser.add_argument("--checkpoint", metavar="PATH", help="save the run here after each epoch")
     parser.add_argument("--resume", action="store_true", help="finish the run in --checkpoint")
     parser.add_argument("--tensorboard", metavar="DIR", help="log the run here for TensorBoard")
@@ -50,14 +44,19 @@ def run(options: argparse.Namespace) -> None:
     if options.checkpoint:
         callbacks.append(Checkpoint(options.checkpoint))
 
-    source = way_in(example.sentences() if options.corpus is None else options.corpus)
+    source = (
+        {"sentences": example.sentences()}
+        if options.corpus is None
+        else flags.source_of(options, options.corpus)
+    )
     start = time.perf_counter()
     if options.resume:
         model = _load_checkpoint(options.checkpoint, parameters)
-        outputs.check_format(model.wv, format)  # words read from a file always fit; a checkpoint's may not
+        outputs.check_format(model.wv.index_to_key, format)
         model.resume(**source, callbacks=callbacks)
     else:
         defaults = example.PARAMETERS if options.corpus is None else {}
+        outputs.check_tokens(source, format)
         model = Word2Vec(**source, **defaults | parameters, callbacks=callbacks)
     seconds = time.perf_counter() - start
 

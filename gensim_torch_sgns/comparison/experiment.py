@@ -13,15 +13,19 @@ from typing import Any
 import gensim.models
 from tqdm.auto import tqdm
 
+from ..evaluation.items import NextItems
+from ..evaluation.tasks import FileNames, Tasks, read_tasks, score
+from ..evaluation.words import FileName
 from ..model.saving import staging
+from ..model.sources import Source
+from ..texts import Texts
 from ..word2vec import Word2Vec
 from . import example
-from .inputs import Input, Source, prepare
+from .inputs import Input, prepare
 from .loss import LossByEpoch, sample_loss
 from .neighbours import agreement
 from .processes import GENSIM, OURS, Trained, train_apart
 from .results import Comparison, Run, Trainer
-from .scores import FileName, Tasks, read_tasks, score
 
 GENSIM_PARAMETERS = inspect.signature(gensim.models.Word2Vec).parameters
 REFUSED = ("sentences", "corpus_file", "callbacks", "distributed")
@@ -32,8 +36,9 @@ def compare(
     *,
     seeds: Sequence[int] | None = None,
     second_seed: bool = True,
-    analogies: FileName | Iterable[FileName] = (),
-    word_pairs: FileName | Iterable[FileName] = (),
+    analogies: FileNames = (),
+    word_pairs: FileNames = (),
+    next_item: Iterable[Iterable[Any]] | None = None,
     as_iterable: bool = False,
     report: FileName | None = None,
     progress: bool | None = None,
@@ -47,6 +52,7 @@ def compare(
     seeds : train both once for each of these, and report the means.
     second_seed : with one seed, train gensim once more to see how far two of its own runs agree.
     analogies, word_pairs : files in gensim's formats, scored beside the sets that it ships.
+    next_item : histories whose last items are not in the corpus, scored as by `evaluate`.
     as_iterable : hand the corpus to both as `sentences=`, not as a plain `corpus_file`.
     report : write an HTML page here. Its loss curves take one more untimed run of each trainer.
     progress : show a bar; by default, in a terminal or a notebook.
@@ -61,13 +67,14 @@ def compare(
     # This refuses bad parameters before any work. Given a trim_rule and no corpus, it would log a warning.
     untrained = Word2Vec(**{name: value for name, value in parameters.items() if name != "trim_rule"})
     parameters["workers"] = untrained.workers  # gensim would take -1 as none
-    tasks = read_tasks(_files(analogies), _files(word_pairs))
+    tasks = read_tasks(analogies, word_pairs, next_item)
     if report is not None:
         if not find_spec("matplotlib"):
             raise ImportError("the report needs matplotlib: pip install matplotlib")
         staging.check_writable(report)
 
-    name = os.fspath(corpus) if isinstance(corpus, str | os.PathLike) else type(corpus).__name__
+    named = corpus.path if isinstance(corpus, Texts) else corpus
+    name = os.fspath(named) if isinstance(named, str | os.PathLike) else type(named).__name__
     if corpus is None:
         name, corpus, parameters = example.NAME, example.sentences(), example.PARAMETERS | parameters
     curves = report is not None
@@ -78,6 +85,8 @@ def compare(
         tqdm(total=1 + 2 * len(seeds) + extra_runs, unit="run", leave=False, disable=hidden) as bar,
     ):
         given = prepare(corpus, Path(folder, "corpus.txt"), as_iterable)
+        if isinstance(steps := tasks.get("next item"), NextItems) and given.way_in == "corpus_file":
+            tasks["next item"] = steps.as_strings()  # as the file has them
         comparison = _Experiment(given, parameters, tasks, bar).run(name, seeds, second_seed, curves)
     if report is not None:
         from .report import page
@@ -126,7 +135,7 @@ class _Experiment:
             compile_seconds=self.compile_seconds,
             agreement=agreement(ours.wv, theirs.wv if other is None else other),
             gensim_agreement=None if other is None else agreement(theirs.wv, other),
-            not_covered=[task for task in self.tasks if task not in theirs.scores],
+            not_covered=[task for task in self.tasks if task not in (*theirs.scores, "next item")],
         )
 
     @property
@@ -170,7 +179,3 @@ class _Experiment:
         trained = train_apart(module, arguments)
         self.bar.update()
         return trained
-
-
-def _files(files: FileName | Iterable[FileName]) -> Iterable[FileName]:
-    return [files] if isinstance(files, str | os.PathLike) else files

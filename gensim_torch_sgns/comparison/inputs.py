@@ -1,18 +1,16 @@
 """Put a corpus in the form that both trainers get, and keep a sample of it for the loss."""
 
-import os
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from numbers import Integral
 from pathlib import Path
 from typing import Any
 
-from gensim.models.word2vec import MAX_WORDS_IN_BATCH, LineSentence, PathLineSentences
+from gensim.models.word2vec import MAX_WORDS_IN_BATCH, LineSentence
 
 from ..corpus import Corpus, check_source
-from .scores import FileName
-
-Source = FileName | Iterable[Iterable[Any]]
+from ..evaluation.words import FileName
+from ..model.sources import Source, way_in
 
 SAMPLE_WORDS = 400_000
 SAMPLE_PIECE = 1_000
@@ -23,14 +21,6 @@ class Input:
     way_in: str  # the constructor's argument
     source: Any
     sample: list[list[Any]]
-
-
-def way_in(corpus: Source) -> dict[str, Any]:
-    """The constructor's argument for a file, URL, folder or iterable."""
-    if not isinstance(corpus, str | os.PathLike):
-        return {"sentences": corpus}
-    path = os.path.expanduser(corpus)
-    return {"sentences": PathLineSentences(path)} if os.path.isdir(path) else {"corpus_file": path}
 
 
 def prepare(corpus: Source, clean_file: Path, as_iterable: bool) -> Input:

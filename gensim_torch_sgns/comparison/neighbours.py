@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from gensim.models import KeyedVectors
 
-from .scores import unit_length
+from ..evaluation.scores import unit_length
 
 FREQUENT_WORDS = 30_000  # rarer words are barely trained, and their neighbours are noise
 NEIGHBOURS = 10

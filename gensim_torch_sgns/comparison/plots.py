@@ -10,9 +10,9 @@ from matplotlib.ticker import EngFormatter, MaxNLocator
 from scipy.linalg import orthogonal_procrustes
 
 from .neighbours import frequent_words, printable, unit_vectors
-from .results import Comparison
+from .results import OUR_NAME, Comparison
 
-COLOURS = {"ours": "#0b6bcb", "gensim": "#c2570c"}
+COLOURS = {OUR_NAME: "#0b6bcb", "gensim": "#c2570c"}
 MAP_WORDS = 2_000
 LONGEST_LABEL = 14
 LABEL_BOX = np.array([0.17, 0.045])  # a label's width and height, as shares of the map's
@@ -37,8 +37,8 @@ def speed(comparison: Comparison) -> str:
 def loss_by_epoch(comparison: Comparison) -> str:
     figure = Figure((10, 3.2), layout="constrained")
     axes = figure.subplots()
-    for name, colour in COLOURS.items():
-        losses = getattr(comparison, name).loss_by_epoch
+    for trainer, (name, colour) in zip((comparison.ours, comparison.gensim), COLOURS.items(), strict=True):
+        losses = trainer.loss_by_epoch
         axes.plot(range(1, len(losses) + 1), losses, "o-", color=colour, label=name)
     axes.set(xlabel="epoch", ylabel="loss")
     axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))

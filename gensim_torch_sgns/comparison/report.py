@@ -6,7 +6,7 @@ from typing import Any
 
 from . import plots
 from .neighbours import printable, telling_words
-from .results import Comparison
+from .results import OUR_NAME, Comparison
 
 SHOWN_WORDS = 12
 SHOWN_NEIGHBOURS = 6
@@ -28,7 +28,7 @@ mark { background: #dcefdc }
 
 def page(comparison: Comparison) -> str:
     parts = [
-        f"<h1>{comparison.speed_up:.1f}&times; the speed of gensim</h1>",
+        f"<h1>{OUR_NAME}: {comparison.speed_up:.1f}&times; the speed of gensim</h1>",
         *map(_paragraph, comparison.heading()),
         _table("figures", [[_text(cell) for cell in row] for row in comparison.rows()]),
         *map(_paragraph, comparison.notes()),
@@ -48,13 +48,13 @@ def page(comparison: Comparison) -> str:
         ),
         plots.vector_map(comparison),
         _section("Nearest neighbours", "Words that both models find are marked."),
-        _table("neighbours", [["word", "ours", "gensim"], *_neighbour_rows(comparison)]),
+        _table("neighbours", [["word", OUR_NAME, "gensim"], *_neighbour_rows(comparison)]),
     ]
     return "\n".join(
         [
             '<!doctype html><html lang="en"><meta charset="utf-8">',
             '<meta name="viewport" content="width=device-width, initial-scale=1">',
-            f"<title>gensim-torch-sgns beside gensim: {_text(comparison.corpus)}</title>",
+            f"<title>{OUR_NAME} beside gensim: {_text(comparison.corpus)}</title>",
             f"<style>{STYLE}</style>",
             *parts,
             "</html>\n",

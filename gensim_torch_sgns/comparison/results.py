@@ -7,7 +7,9 @@ from typing import Any
 
 from gensim.models import KeyedVectors
 
-from .scores import Score
+from ..evaluation import Score
+
+OUR_NAME = "gensim-torch-sgns"
 
 
 @dataclass(frozen=True)
@@ -102,8 +104,14 @@ class Comparison:
             return label, show(self.ours), show(self.gensim), remark
 
         rows = [
-            ("", "ours", "gensim", ""),
+            ("", OUR_NAME, "gensim", ""),
             row("time", lambda t: f"{t.seconds:,.2f} s", f"{self.speed_up:.1f}x gensim's speed"),
+            (
+                "first-run compiling",
+                f"{self.compile_seconds:,.2f} s",
+                "",
+                "once on a machine; not in the time",
+            ),
             row("words/s", lambda t: f"{t.words_per_second:,.0f}"),
             row("peak memory", lambda t: f"{t.peak_memory / 1e6:,.0f} MB"),
         ]
@@ -119,10 +127,13 @@ class Comparison:
         return rows
 
     def notes(self) -> list[str]:
-        notes = [
-            f"Not timed: our warm-up of {self.warm_up_seconds:.1f} s, "
-            f"in which Numba compiled for {self.compile_seconds:.1f} s."
-        ]
+        notes = [f"Not timed: a warm-up of {self.warm_up_seconds:.1f} s for {OUR_NAME}, with the compiling."]
+        if self.agreement is not None:
+            notes.append(
+                "Neighbours shared: how many of a frequent word's 10 nearest a gensim model also finds."
+                + " gensim's own figure is what a change of seed alone leaves."
+                * (self.gensim_agreement is not None)
+            )
         if self.not_covered:
             notes.append(
                 f"Left out, as the vocabulary covers too little of them: {', '.join(self.not_covered)}."
@@ -132,5 +143,5 @@ class Comparison:
     def __repr__(self) -> str:
         rows = self.rows()
         width = max(len(row[0]) for row in rows)
-        table = [f"{a:<{width}}  {b:>12}  {c:>12}   {d}".rstrip() for a, b, c, d in rows]
+        table = [f"{a:<{width}}  {b:>{len(OUR_NAME)}}  {c:>12}   {d}".rstrip() for a, b, c, d in rows]
         return "\n".join([*self.heading(), "", *table, "", *self.notes()])

@@ -1,5 +1,6 @@
-"""A corpus that is made from another, and can be made on ids, so that its words never pass through Python."""
+"""Corpora that can give ids themselves, so that their words need not pass through Python."""
 
+import itertools
 from abc import ABC, abstractmethod
 from collections.abc import Generator, Iterable, Iterator
 from contextlib import closing
@@ -10,11 +11,22 @@ import numpy as np
 from .files import files_of
 from .iterables import Sentences
 from .lists import lists_of
-from .tokens import Chunk, Lookup
+from .tokens import Chunk, Lookup, with_room
+
+
+class SelfEncoding(ABC):
+    """Each pass is the same, unless its files are edited."""
+
+    @abstractmethod
+    def encode(self, lookup: Lookup, threads: int) -> Generator[Chunk, None, None]:
+        """Words must reach `lookup` in the order of their first appearance."""
+
+    def sentences(self) -> Iterator[list[Any]]:
+        return spelled_out(self)
 
 
 class Derived(ABC):
-    """Iterating it gives the same sentences as `derive`."""
+    """One that is made from another. Iterating it gives the same sentences as `derive`."""
 
     corpus: Any
 
@@ -39,6 +51,8 @@ class DerivedReader(NamedTuple):
 
 def reader_of(corpus: Iterable[Any], is_cached: bool = False) -> tuple[Any, Any]:
     """What encodes `corpus`, and the corpus that it reads in the end."""
+    if isinstance(corpus, SelfEncoding):
+        return corpus, corpus
     if isinstance(corpus, Derived) and corpus.works_on_ids():
         inner, root = reader_of(corpus.corpus, is_cached)
         return DerivedReader(corpus, inner), root
@@ -61,3 +75,19 @@ def whole_sentences(
                 yield tokens[: starts[-1]] >> 1, starts
     if len(rest):
         yield rest >> 1, np.array([0, len(rest)], np.int64)
+
+
+def spelled_out(reader: Any) -> Iterator[list[Any]]:
+    """The sentences of a reader that looks each word up only once."""
+    words, count = np.zeros(0, object), 0
+
+    def lookup(new: Any) -> np.ndarray:
+        nonlocal words, count
+        words, count = with_room(words, count + len(new)), count + len(new)
+        words[count - len(new) : count] = np.fromiter(new, object, len(new))
+        return np.arange(count - len(new), count, dtype=np.int32)
+
+    with closing(whole_sentences(reader.encode(lookup, threads=1))) as chunks:
+        for ids, bounds in chunks:
+            spelled = words[ids].tolist()
+            yield from (spelled[start:stop] for start, stop in itertools.pairwise(bounds.tolist()))

@@ -19,41 +19,53 @@ _CORES_PER_READER, _MOST_READERS = 4, 4  # one supplies dozens of CPU threads; a
 
 
 class Recording:
-    def __init__(self, chunks: Iterable[Chunk]) -> None:
+    def __init__(self, chunks: Iterable[Chunk] = ()) -> None:
         self._file = tempfile.SpooledTemporaryFile(_MEMORY_BYTES)  # noqa: SIM115
         self.close = weakref.finalize(self, _discard, self._file)
         self._bounds = [0]
         self.sentences = 0
+        for _ in self.record(chunks):
+            pass
+
+    def record(self, chunks: Iterable[Chunk]) -> Generator[Chunk, None, None]:
+        """Passes the chunks on. If that is cut short, the recording is closed."""
+        # The unfinished block is held back, so that blocks depend on the words alone.
+        rest = np.zeros(0, np.int32)
         try:
-            self._record(chunks)
+            for chunk in chunks:
+                self.sentences += chunk.sentences
+                rest = np.concatenate([rest, chunk.tokens])
+                if len(rest) > _BLOCK_WORDS:
+                    cuts = cut_points(rest, _BLOCK_WORDS)[:-1]
+                    self._write(rest[: cuts[-1]], cuts[1:].tolist())
+                    rest = rest[cuts[-1] :]
+                yield chunk
+            self._write(rest, [len(rest)])
         except BaseException:
             self.close()  # a traceback that is kept would keep the file
             raise
-
-    def _record(self, chunks: Iterable[Chunk]) -> None:
-        # The unfinished block is held back, so that blocks depend on the words alone.
-        rest = np.zeros(0, np.int32)
-        for tokens, sentences, _ in chunks:
-            self.sentences += sentences
-            rest = np.concatenate([rest, tokens])
-            if len(rest) > _BLOCK_WORDS:
-                cuts = cut_points(rest, _BLOCK_WORDS)[:-1]
-                self._write(rest[: cuts[-1]], cuts[1:].tolist())
-                rest = rest[cuts[-1] :]
-        self._write(rest, [len(rest)])
 
     @property
     def words(self) -> int:
         return self._bounds[-1]
 
     def replay(
-        self, ids: np.ndarray | None, shuffler: np.random.Generator | None, words: int = 0
+        self,
+        ids: np.ndarray | None,
+        shuffler: np.random.Generator | None,
+        words: int = 0,
+        exactly: bool = False,
     ) -> Generator[Chunk, None, None]:
-        """Every block once, in chunks of just over `words`, with `ids[id]` for each id."""
+        """Every block once, in chunks of just over `words`, with `ids[id]` for each id.
+
+        Unless it is to be `exactly` as it came, each block opens a sentence.
+        """
 
         def gather(spans: list[tuple[int, int]]) -> np.ndarray:
             tokens = np.concatenate([self._read(start, stop) for start, stop in spans])
-            tokens[np.cumsum([0, *(stop - start for start, stop in spans[:-1])])[: len(tokens)]] |= 1
+            tokens[
+                np.cumsum([0, *(stop - start for start, stop in spans[:-1])])[: len(tokens)]
+            ] |= not exactly
             if ids is not None:
                 translate(tokens, ids)
             return tokens
@@ -75,8 +87,8 @@ class Recording:
             if length > words:
                 yield spans
                 spans, length = [], 0
-        if spans:
-            yield spans
+        if spans or not blocks:  # sentences with no words count too
+            yield spans or [(0, 0)]
 
     def decode[Word](self, words: Sequence[Word]) -> Iterator[list[Word]]:
         """The sentences that have words, in order."""
@@ -100,7 +112,7 @@ class Recording:
                 "cannot keep the encoded corpus (4 bytes a word) in the temporary folder: "
                 f"{error.strerror}. Set TMPDIR to a writable folder with room",
             ) from error
-        self._bounds += [self.words + end for end in ends]
+        self._bounds += [self.words + end for end in ends if end]
 
     @property
     def _has_no_position(self) -> bool:

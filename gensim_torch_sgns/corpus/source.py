@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from ..jit import compiled
-from .derived import reader_of
+from .derived import SelfEncoding, reader_of
 from .files import TextFiles, files_of
 from .iterables import Sentences, holds_iterators, holds_its_sentences, one_pass_error
 from .recording import Recording
@@ -179,13 +179,13 @@ class Corpus:
             self._recording = self._words = None
 
     def _is_stable(self) -> bool:
-        return bool(self._files) or holds_its_sentences(self._root)
+        return bool(self._files) or isinstance(self._root, SelfEncoding) or holds_its_sentences(self._root)
 
     def _may_run_dry(self) -> bool:
         """Whether an empty pass can mean that an earlier one used the source up."""
         if self.share and self.share.saw_parts:
             return False
-        if self._files:
+        if self._files or isinstance(self._root, SelfEncoding):
             return self._is_pipe
         return not isinstance(self._root, Sized) or len(self._root) > 0
 

@@ -63,6 +63,9 @@ class Numbering(dict[Hashable, int]):
         self[word] = number
         return number
 
+    def since(self, number: int) -> list[Any]:
+        return list(itertools.islice(reversed(self), len(self) - number))[::-1]
+
     def lookup(self, words: Sequence[Hashable]) -> np.ndarray:
         if (
             len(self) + len(words) < MAX_IDS and type(words) is Distinct

@@ -41,7 +41,7 @@ def join(
     chunks = whole_sentences(reader.encode(speller.lookup, threads))
     with closing(chunks), closing(ordered_map(join_chunk, chunks, min(threads, 1))) as joined:
         for tokens, ends in joined:
-            words += speller.words_since(len(words))
+            words += speller.numbering.since(len(words))
             known = with_room(known, nodes + len(words))
             new = np.array(list(dict.fromkeys(tokens[known[tokens] == 0].tolist())), np.int64)
             strings = iter(table.spelled(new[new < nodes]))

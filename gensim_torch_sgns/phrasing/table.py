@@ -106,11 +106,8 @@ class Speller:
 
     def lookup(self, words: Sequence[Hashable]) -> np.ndarray:
         ids = self.numbering.lookup(words)
-        self.spell(self.words_since(self._spelled))
+        self.spell(self.numbering.since(self._spelled))
         return ids
-
-    def words_since(self, number: int) -> list[Any]:
-        return list(itertools.islice(reversed(self.numbering), len(self.numbering) - number))[::-1]
 
     def spell(self, words: list[Any]) -> None:
         """They get the next numbers."""

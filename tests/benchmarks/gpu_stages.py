@@ -14,10 +14,10 @@ import torch
 import triton
 
 from gensim_torch_sgns import Word2Vec
-from gensim_torch_sgns.comparison.scores import read_tasks, score
 from gensim_torch_sgns.engines.gpu import triton_engine
 from gensim_torch_sgns.engines.gpu.choice import fault as fault_of
 from gensim_torch_sgns.engines.gpu.torch_engine import TorchEngine
+from gensim_torch_sgns.evaluation.tasks import read_tasks, score
 from gensim_torch_sgns.threads import usable_cores
 from tests.benchmarks.walks import micro_f1, random_walks
 from tests.engines.cases import Case

@@ -14,8 +14,8 @@ from logging.handlers import BufferingHandler
 from gensim.test.utils import datapath
 
 from gensim_torch_sgns import Word2Vec
-from gensim_torch_sgns.comparison.scores import read_tasks, score
 from gensim_torch_sgns.distributed import leads
+from gensim_torch_sgns.evaluation.tasks import read_tasks, score
 
 from .text import setting
 

@@ -15,7 +15,8 @@ from gensim_torch_sgns.comparison import experiment, inputs
 from gensim_torch_sgns.comparison.loss import sample_loss
 from gensim_torch_sgns.comparison.neighbours import agreement
 from gensim_torch_sgns.comparison.processes import GENSIM, train_apart
-from gensim_torch_sgns.comparison.scores import Analogies, WordPairs, read_tasks, score
+from gensim_torch_sgns.evaluation.tasks import read_tasks, score
+from gensim_torch_sgns.evaluation.words import Analogies, WordPairs
 from tests.benchmarks import walks
 
 MARKUP = ["<script>alert(1)</script>", "</svg><img>", "$\\frac$", "a&amp;b", "\x1b[31m", "東京"]

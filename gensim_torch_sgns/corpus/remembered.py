@@ -1,0 +1,62 @@
+"""A corpus that is read once, however many models and passes follow."""
+
+from collections.abc import Generator, Hashable, Iterable, Iterator
+from contextlib import closing
+from typing import Any
+
+import numpy as np
+
+from ..threads import usable_cores
+from .derived import SelfEncoding, reader_of, spelled_out
+from .recording import Recording
+from .tokens import Chunk, Lookup, Numbering, translate, with_room
+
+_CHUNK_WORDS = 1 << 17
+
+
+class Remembered(SelfEncoding):
+    """After one whole pass it replays its ids, less any empty sentences."""
+
+    _memory: tuple[object, Recording, list[Hashable]] | None = None
+
+    def __init__(self, source: Iterable[Any]) -> None:
+        self._source = source
+
+    def _open(self) -> Iterable[Any]:
+        return self._source
+
+    def _version(self) -> object:
+        """When this changes, the source is read again."""
+        return None
+
+    def encode(self, lookup: Lookup, threads: int) -> Generator[Chunk, None, None]:
+        version = self._version()
+        if self._memory and self._memory[0] == version:
+            _, recording, words = self._memory
+            yield from recording.replay(lookup(words), None, _CHUNK_WORDS, exactly=True)
+            return
+        numbering, recording, ids, known = Numbering(), Recording(), np.zeros(0, np.int32), 0
+        reader, _ = reader_of(self._open(), is_cached=True)
+        with (
+            closing(reader.encode(numbering.lookup, threads)) as read,
+            closing(recording.record(read)) as chunks,
+        ):
+            for chunk in chunks:
+                ids = with_room(ids, len(numbering))
+                ids[known : len(numbering)], known = lookup(numbering.since(known)), len(numbering)
+                translate(chunk.tokens, ids)
+                yield chunk
+        self._memory = version, recording, list(numbering)
+
+    def read(self) -> list[Hashable]:
+        """Make the first pass now. Returns the distinct words."""
+        for _ in self.encode(lambda words: np.zeros(len(words), np.int32), usable_cores()):
+            pass
+        assert self._memory
+        return self._memory[2]
+
+    def __iter__(self) -> Iterator[list[Any]]:
+        return filter(None, spelled_out(self))
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_memory": None}

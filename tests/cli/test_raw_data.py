@@ -1,0 +1,89 @@
+"""The commands on tables, and `evaluate` and `tune`."""
+
+import json
+import shlex
+
+import pytest
+
+from gensim_torch_sgns import Texts, Word2Vec  # noqa: F401 (a printed call names Texts)
+from gensim_torch_sgns.cli import main
+
+from ..topics import CORPUS, assert_same_weights, written
+
+QUICK = ["--workers=1", "--vector-size=16", "--min-count=1"]
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "data" / "more").mkdir(parents=True)
+    (tmp_path / "data" / "it's.jsonl").write_text(
+        "".join(json.dumps({"id": "x", "basket": s}) + "\n" for s in CORPUS)
+    )
+    written(CORPUS, tmp_path / "plain.txt")
+    return tmp_path
+
+
+@pytest.mark.parametrize("corpus", ["data", "data/it's.jsonl"])
+def test_a_table_is_never_read_as_words(corpus, capsys):
+    assert main(["train", corpus, "-o", "model"]) == 1
+    assert "'id', 'basket'" in capsys.readouterr().err
+    assert main(["train", corpus, "-o", "model", "--field", "basket", *QUICK]) == 0
+    assert_same_weights(Word2Vec.load("model"), Word2Vec(CORPUS, workers=1, vector_size=16))
+
+
+def test_nor_is_one_under_another_name(folder, capsys):
+    (folder / "data" / "it's.jsonl").rename(folder / "dump")
+    assert main(["train", "dump", "-o", "model"]) == 1 and "JSON Lines" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(("flags", "words"), [([], {"Red,", "fox"}), (["--tokenize"], {"red", "fox"})])
+def test_a_nested_folder_of_plain_text(folder, flags, words):
+    (folder / "data" / "it's.jsonl").rename(folder / "data" / ".DS_Store")
+    (folder / "data" / "more" / "a.txt").write_text("Red, fox")
+    assert main(["train", "data", "-o", "data/more/model", *QUICK]) == 1
+    assert main(["train", "data", "-o", "model", *QUICK, *flags]) == 0
+    assert set(Word2Vec.load("model").wv.index_to_key) == words
+
+
+def test_a_token_that_the_format_cannot_hold_is_refused_before_training(folder, capsys, monkeypatch):
+    (folder / "a.jsonl").write_text('["oat milk"]')
+    monkeypatch.setattr(Word2Vec, "train", lambda *_, **__: 1 / 0)
+    assert main(["train", "a.jsonl", "-o", "a.vec", *QUICK]) == 1 and "'oat milk'" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("name", ["model", "a.kv", "a.vec", "a.bin"])
+def test_evaluate(name, capsys):
+    main(["train", "plain.txt", "-o", name, "--sample=0", *QUICK])
+    capsys.readouterr()
+    assert main(["evaluate", name, "--next-item", "data", "--field", "basket", "--json"]) == 0
+    scores = json.loads(capsys.readouterr().out)
+    assert scores["hit rate@10"]["points"] == 100 * sum(s[-1] != s[-2] for s in CORPUS) / 800
+    assert main(["evaluate", name]) == 0 and "covers 0 of 353" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize("corpus", [["plain.txt"], ["data/it's.jsonl", "--field=basket"]])
+def test_tune_prints_calls_that_give_its_model_again(capsys, corpus):
+    assert (
+        main(
+            ["tune", *corpus, "--task=next_item", "--seconds=2", "-o", "best", "--no-shrink-windows", *QUICK]
+        )
+        == 0
+    )
+    *_, command, call = capsys.readouterr().out.splitlines()
+    best = Word2Vec.load("best")
+    assert main(shlex.split(command)[1:]) == 0
+    assert_same_weights(Word2Vec.load("best"), best)
+    assert_same_weights(eval(call.strip()), best)
+
+
+def test_compare_scores_the_next_item(capsys):
+    assert main(["compare", "data", "--field=basket", "--next-item=data", "--no-second-seed", *QUICK]) == 0
+    table = capsys.readouterr().out
+    for expected in (
+        "most popular: hit rate@10",
+        "gensim-torch-sgns",
+        "first-run compiling",
+        "Neighbours shared:",
+    ):
+        assert expected in table
