@@ -77,9 +77,9 @@ def next_item_goal(corpus: Remembered) -> Goal:
         steps = NextItems.read(histories)
         return lambda model: steps.score(model.wv)[HIT_RATE].points
 
-    # The next item is a near neighbour, and even common ones tell something.
-    near = {"sg": 1, "window": 2, "epochs": 30, "sample": 1e-2}
-    return Goal(training, scorer([ending[:2] for ending in endings]), scorer(endings), [near])
+    # Baskets are few and their common items crowd out the rest, so they repay a long run that thins those.
+    long = {"epochs": 40, "negative": 15, "sample": 1e-4, "alpha": 0.04, "ns_exponent": 0.5}
+    return Goal(training, scorer([ending[:2] for ending in endings]), scorer(endings), [long])
 
 
 def users_goal(corpus: Remembered, function: Callable[[Any], Any]) -> Goal:
