@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 import numba
+import numpy as np
 from llvmlite import ir
 from numba.core import caching, cgutils, serialize
 from numba.core.registry import cpu_target
@@ -50,6 +51,15 @@ def chosen_by_type(choose: Callable[..., Callable[..., Any]]) -> Callable[..., A
 
     overload(step, jit_options={"forceinline": True, **_OPTIONS}, strict=False)(choose)
     return step
+
+
+@summing
+def dot(one: np.ndarray, other: np.ndarray) -> Any:
+    """Over the length of the first."""
+    total = np.float32(0)
+    for column in range(len(one)):
+        total += one[column] * other[column]
+    return total
 
 
 @functools.cache

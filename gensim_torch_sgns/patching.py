@@ -12,11 +12,15 @@ import types
 import warnings
 from typing import Any, Self
 
+from gensim.models import fasttext as gensim_fasttext
+
+from .fasttext import FastText, load_facebook_model
 from .model.saving.persistence import gensim_class
 from .phrases import FrozenPhrases, Phrases
 from .word2vec import Word2Vec
 
-_OURS: dict[Any, type] = {gensim_class(cls): cls for cls in (Word2Vec, Phrases, FrozenPhrases)}
+_CLASSES = {gensim_class(cls): cls for cls in (Word2Vec, FastText, Phrases, FrozenPhrases)}
+_OURS = {**_CLASSES, gensim_fasttext.load_facebook_model: load_facebook_model}
 
 
 def patch_gensim() -> "Patch":
@@ -38,11 +42,11 @@ class Patch:
         self._modules = modules
         for module in modules:
             module.__class__ = _PatchedModule
-        for cls in _OURS if modules else ():
+        for cls in _CLASSES if modules else ():
             copyreg.pickle(cls, lambda model: (_Maker(type(model)), (), model.__getstate__()))
 
     def undo(self) -> None:
-        for cls in _OURS if self._modules else ():
+        for cls in _CLASSES if self._modules else ():
             del copyreg.dispatch_table[cls]
         while self._modules:
             self._modules.pop().__class__ = types.ModuleType
@@ -57,7 +61,7 @@ class Patch:
 class _PatchedModule(types.ModuleType):
     def __getattribute__(self, name: str) -> Any:
         value = super().__getattribute__(name)
-        return _OURS.get(value, value) if isinstance(value, type) else value
+        return _OURS.get(value, value) if isinstance(value, type | types.FunctionType) else value
 
 
 class _Maker:

@@ -3,6 +3,7 @@
 import copy
 import functools
 import itertools
+import os
 from collections.abc import Generator, Iterator
 from typing import Any
 
@@ -13,8 +14,8 @@ from gensim.models.phrases import *  # noqa: F403 (its other public names)
 from gensim.models.phrases import logger, npmi_scorer, original_scorer
 
 from .corpus import check_source
-from .corpus.derived import Derived, reader_of, spelled_out
-from .corpus.iterables import holds_its_sentences
+from .corpus.derived import Derived, DerivedReader, reader_of, spelled_out
+from .corpus.iterables import Sentences, holds_its_sentences
 from .corpus.tokens import Chunk, Lookup
 from .model.saving import persistence
 from .phrasing.joining import Judge, join
@@ -30,10 +31,10 @@ class _Transformation(gensim._PhrasesTransformation):
         persistence.save(copy.copy(self), *args, portable=type(self).__module__ == __name__, **kwargs)
 
     @classmethod
-    def load(cls, *args: Any, **kwargs: Any) -> Any:
+    def load(cls, fname: Any, *args: Any, **kwargs: Any) -> Any:
         """As gensim's. It unpickles, so it is for trusted files only."""
-        model = super().load(*args, **kwargs)
-        ours = {gensim.Phrases: Phrases, gensim.FrozenPhrases: FrozenPhrases}
+        model = super().load(os.fspath(fname), *args, **kwargs)
+        ours = {persistence.gensim_class(ours): ours for ours in (Phrases, FrozenPhrases)}
         model.__class__ = ours.get(type(model), type(model))
         return model
 
@@ -85,7 +86,7 @@ class Phrases(_Transformation, gensim.Phrases):
         sentences: Any, max_vocab_size: float, delimiter: str, connector_words: Any, progress_per: int
     ) -> tuple[int, dict[str, int], int]:
         if len(delimiter) != 1:
-            return gensim.Phrases._learn_vocab(
+            return super(Phrases, Phrases)._learn_vocab(
                 sentences, max_vocab_size, delimiter, connector_words, progress_per
             )
         table = PhraseTable(delimiter)
@@ -182,13 +183,30 @@ class _Joined(TransformedCorpus, Derived):
 
     def works_on_ids(self) -> bool:
         """An iterator may be waiting for each answer, and a short list would not repay the table."""
-        if isinstance(self.corpus, Iterator) or self.chunksize or not self.obj._follows_gensims_rules():
+        if isinstance(self._root(), Iterator) or self.chunksize or not self.obj._follows_gensims_rules():
             return False
-        return not holds_its_sentences(self.corpus) or sum(map(len, self.corpus)) > self.obj._setup_cost()
+        if not holds_its_sentences(root := self._root()):
+            return True
+        is_flat = isinstance(next(itertools.chain.from_iterable(root), None), str)
+        return is_flat and sum(map(len, root)) > self.obj._setup_cost()
+
+    def _root(self) -> Any:
+        return self.corpus._root() if isinstance(self.corpus, _Joined) else self.corpus
 
     def derive(self, reader: Any, lookup: Lookup, threads: int) -> Generator[Chunk, None, None]:
         table, judge = self.obj._joiner()
         return join(reader, table, self.obj.connector_words, judge, lookup, threads)
 
     def __iter__(self) -> Iterator[list[str]]:
-        return spelled_out(reader_of(self)[0]) if self.works_on_ids() else super().__iter__()
+        if not self.works_on_ids():
+            yield from super().__iter__()
+        elif holds_its_sentences(self._root()) or not isinstance(reader_of(self._root())[0], Sentences):
+            yield from spelled_out(reader_of(self)[0])
+        else:  # a stream, whose length shows only as it goes
+            sentences, words, enough = iter(self.corpus), 0, self.obj._setup_cost()
+            while words < enough:
+                if (sentence := next(sentences, self)) is self:
+                    return
+                yield (joined := self.obj[sentence])
+                words += len(joined) + 1
+            yield from spelled_out(DerivedReader(self, Sentences(sentences, is_cached=True)))

@@ -27,6 +27,7 @@ def test_every_way_of_importing_gives_ours_until_it_is_undone():
         with patch_gensim():
             pass
         assert gensim.models.Word2Vec is word2vec.Word2Vec is Word2Vec
+        assert "a__b" in gensim.models.Phrases([["a", "b"]], delimiter="__").vocab
         assert (
             gensim.models.Phrases is Phrases
             and type(phrases.Phraser(Phrases(CORPUS))).__module__ == Phrases.__module__
@@ -52,6 +53,7 @@ def test_files_open_in_plain_gensim_and_gensims_own_models_go_on_working(tmp_pat
         earlier.save(str(tmp_path / "earlier"))
         assert type(copy.deepcopy(earlier)) is Plain
         assert_same_weights(pickle.loads(pickle.dumps(earlier)), earlier)
+        assert type(gensim.models.Phrases.load(str(tmp_path / "phrases"))) is Phrases
         gensim.models.FastText(CORPUS, bucket=50, **SMALL).save(str(tmp_path / "fast"))
     code = f"""if True:
         import os, sys, gensim
@@ -68,7 +70,8 @@ def test_files_open_in_plain_gensim_and_gensims_own_models_go_on_working(tmp_pat
 def test_run_takes_a_program_as_it_is(tmp_path, program):
     (tmp_path / "beside.py").write_text("from gensim.models import Word2Vec")
     (tmp_path / "script.py").write_text(
-        "import sys, beside\nprint(__name__, beside.Word2Vec.__module__, sys.argv[1:])\nsys.exit(7)"
+        "import os, sys, beside\nos.chdir(os.path.dirname(__file__))\n"
+        "print(__name__, beside.Word2Vec.__module__, sys.argv[1:])\nsys.exit(7)"
     )
     command = [sys.executable, "-m", "gensim_torch_sgns", "run", *program, "--help", "a b"]
     ended = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)

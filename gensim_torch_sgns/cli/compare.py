@@ -34,6 +34,7 @@ def run(options: argparse.Namespace) -> None:
     given = options.corpus and flags.source_of(options, options.corpus).get("sentences")
     comparison = compare(
         given if isinstance(given, Texts) else options.corpus,
+        model=options.model,
         seeds=options.seeds,
         second_seed=options.second_seed,
         analogies=options.analogies,

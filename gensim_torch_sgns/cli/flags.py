@@ -5,13 +5,15 @@ import inspect
 from collections.abc import Container
 from typing import Any
 
+from ..catalogue import MODELS
 from ..model.sources import sentences_of, way_in
-from ..word2vec import Word2Vec
+from ..texts.corpus import lower_words
 
 NOT_FLAGS = ("sentences", "corpus_file", "hashfxn", "trim_rule", "callbacks")
 DEFAULTS = {
     name: parameter.default
-    for name, parameter in inspect.signature(Word2Vec).parameters.items()
+    for model in MODELS.values()
+    for name, parameter in inspect.signature(model).parameters.items()
     if name not in NOT_FLAGS
 }
 TYPES_OF_NONE = {"max_vocab_size": int, "max_final_vocab": int, "comment": str, "progress": bool}
@@ -47,6 +49,10 @@ HELP = {
     "distributed": "train one model across the processes of torchrun",
     "objective": "negative_sampling or nce",
     "noise": "unigram or log_uniform",
+    "word_ngrams": "fasttext: must be 1, as in gensim",
+    "min_n": "fasttext: characters in the shortest n-gram",
+    "max_n": "fasttext: characters in the longest n-gram; 0 for none",
+    "bucket": "fasttext: rows that the n-grams are hashed into",
 }
 
 
@@ -64,8 +70,16 @@ def add_corpus(parser: argparse.ArgumentParser, is_optional: bool = True) -> Non
 
 def add_reading(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--field", metavar="NAME", help="the column or key that holds the text or the list")
-    explanation = "lower-case plain text and drop all but letters, as is done to a table's text"
-    parser.add_argument("--tokenize", action="store_true", help=explanation)
+    ways = parser.add_mutually_exclusive_group()
+    for name, function, explanation in [
+        (
+            "--tokenize",
+            lower_words,
+            "lower-case plain text and drop all but letters, as is done to a table's",
+        ),
+        ("--split", str.split, "split a table's text at whitespace alone, as is done to plain text"),
+    ]:
+        ways.add_argument(name, dest="tokenize", action="store_const", const=function, help=explanation)
 
 
 def source_of(options: argparse.Namespace, path: str) -> dict[str, Any]:
@@ -88,7 +102,8 @@ def histories_of(options: argparse.Namespace) -> Any:
 
 
 def add_parameters(parser: argparse.ArgumentParser, without: Container[str] = ()) -> None:
-    group = parser.add_argument_group("parameters of Word2Vec")
+    parser.add_argument("--model", choices=MODELS, default="word2vec", help="(default: word2vec)")
+    group = parser.add_argument_group("parameters of the model")
     for name, default in DEFAULTS.items():
         if name in without:
             continue
@@ -105,7 +120,10 @@ def add_parameters(parser: argparse.ArgumentParser, without: Container[str] = ()
 
 
 def given_parameters(options: argparse.Namespace) -> dict[str, Any]:
-    return {name: value for name, value in vars(options).items() if name in DEFAULTS}
+    given = {name: value for name, value in vars(options).items() if name in DEFAULTS}
+    for name in given.keys() - inspect.signature(MODELS[options.model]).parameters.keys():
+        raise ValueError(f"--model {options.model} does not take {flag(name)}")
+    return given
 
 
 def flag(name: str) -> str:

@@ -8,12 +8,13 @@ from typing import Any
 from gensim.models import KeyedVectors
 
 from ..callbacks import Checkpoint, TensorBoard
+from ..catalogue import MODELS
 from ..comparison import example
 from ..comparison.neighbours import printable, telling_words
 from ..distributed import leads
 from ..model.parameters import worker_count
 from ..model.saving import staging
-from ..model.saving.persistence import MACHINE_ATTRIBUTES
+from ..model.saving.persistence import MACHINE_ATTRIBUTES, gensim_class, recast
 from ..word2vec import Word2Vec
 from . import flags, outputs
 
@@ -57,7 +58,7 @@ def run(options: argparse.Namespace) -> None:
     else:
         defaults = example.PARAMETERS if options.corpus is None else {}
         outputs.check_tokens(source, format)
-        model = Word2Vec(**source, **defaults | parameters, callbacks=callbacks)
+        model = MODELS[options.model](**source, **defaults | parameters, callbacks=callbacks)
     seconds = time.perf_counter() - start
 
     if is_leader:
@@ -89,6 +90,8 @@ def _check_outputs(options: argparse.Namespace) -> None:
 def _load_checkpoint(path: str, parameters: dict[str, Any]) -> Word2Vec:
     try:
         model = Word2Vec.load(path)
+        if not isinstance(model, Word2Vec):  # the checkpoint says which model it is
+            model = recast(model, next(c for c in MODELS.values() if gensim_class(c) is type(model)))
     except OSError:
         raise
     except Exception as error:
@@ -96,10 +99,10 @@ def _load_checkpoint(path: str, parameters: dict[str, Any]) -> Word2Vec:
     for name, value in parameters.items():
         if name in MACHINE_ATTRIBUTES:
             setattr(model, name, value)
-        elif getattr(model, name) != (worker_count(value) if name == "workers" else value):
-            raise ValueError(
-                f"{flags.flag(name)} contradicts {path}, which has {name}={getattr(model, name)!r}"
-            )
+            continue
+        saved = getattr(model if hasattr(model, name) else model.wv, name)
+        if saved != (worker_count(value) if name == "workers" else value):
+            raise ValueError(f"{flags.flag(name)} contradicts {path}, which has {name}={saved!r}")
     return model
 
 

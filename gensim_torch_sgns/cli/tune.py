@@ -36,7 +36,12 @@ def run(options: argparse.Namespace) -> None:
     outputs.check_tokens(source, format)
     sets = {"analogies": options.analogies, "word_pairs": options.word_pairs}
     best = tune(
-        sentences_of(source), options.task, options.seconds, **sets, **flags.given_parameters(options)
+        sentences_of(source),
+        options.task,
+        options.seconds,
+        model=options.model,
+        **sets,
+        **flags.given_parameters(options),
     )
     if options.output:
         outputs.write(best.model, options.output, format)
@@ -47,12 +52,18 @@ def run(options: argparse.Namespace) -> None:
     outputs.show("  " + _command(options, best.parameters))
     if "corpus_file" in source or isinstance(source["sentences"], Texts):
         corpus = f"corpus_file={options.corpus!r}" if "corpus_file" in source else repr(source["sentences"])
-        outputs.show(f"  Word2Vec({corpus}, {', '.join(f'{k}={v!r}' for k, v in best.parameters.items())})")
+        settings = ", ".join(f"{name}={value!r}" for name, value in best.parameters.items())
+        outputs.show(f"  {type(best.model).__name__}({corpus}, {settings})")
 
 
 def _command(options: argparse.Namespace, parameters: dict[str, Any]) -> str:
     words = ["gensim-torch-sgns", "train", f"--output={options.output or 'best.model'}"]
-    given = {"field": options.field, "format": options.format, "tokenize": options.tokenize or None}
+    given = {
+        "model": options.model,
+        "field": options.field,
+        "format": options.format,
+        "split" if options.tokenize is str.split else "tokenize": options.tokenize and True,
+    }
     for name, value in (given | parameters).items():
         if isinstance(value, bool):
             words.append(flags.flag(name if value else f"no_{name}"))

@@ -10,16 +10,16 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-import gensim.models
 from tqdm.auto import tqdm
 
+from ..catalogue import model_named
 from ..evaluation.items import NextItems
 from ..evaluation.tasks import FileNames, Tasks, read_tasks, score
 from ..evaluation.words import FileName
 from ..model.saving import staging
+from ..model.saving.persistence import gensim_class
 from ..model.sources import Source
 from ..texts import Texts
-from ..word2vec import Word2Vec
 from . import example
 from .inputs import Input, prepare
 from .loss import LossByEpoch, sample_loss
@@ -27,13 +27,13 @@ from .neighbours import agreement
 from .processes import GENSIM, OURS, Trained, train_apart
 from .results import Comparison, Run, Trainer
 
-GENSIM_PARAMETERS = inspect.signature(gensim.models.Word2Vec).parameters
 REFUSED = ("sentences", "corpus_file", "callbacks", "distributed")
 
 
 def compare(
     corpus: Source | None = None,
     *,
+    model: str = "word2vec",
     seeds: Sequence[int] | None = None,
     second_seed: bool = True,
     analogies: FileNames = (),
@@ -44,11 +44,12 @@ def compare(
     progress: bool | None = None,
     **parameters: Any,
 ) -> Comparison:
-    """Train our `Word2Vec` and gensim's on `corpus`, each in a fresh process, and measure both.
+    """Train our model and gensim's on `corpus`, each in a fresh process, and measure both.
 
     Parameters
     ----------
     corpus : a file, compressed file, URL, folder or iterable of token lists; by default a Wikipedia sample.
+    model : "word2vec" or "fasttext".
     seeds : train both once for each of these, and report the means.
     second_seed : with one seed, train gensim once more to see how far two of its own runs agree.
     analogies, word_pairs : files in gensim's formats, scored beside the sets that it ships.
@@ -63,9 +64,11 @@ def compare(
             raise TypeError(f"compare does not take {name}=")
     if seeds is not None and ("seed" in parameters or not len(seeds)):
         raise ValueError("give either seed or a list of seeds that is not empty")
-    seeds = [parameters.pop("seed", GENSIM_PARAMETERS["seed"].default)] if seeds is None else list(seeds)
+    seeds = [parameters.pop("seed", 1)] if seeds is None else list(seeds)
     # This refuses bad parameters before any work. Given a trim_rule and no corpus, it would log a warning.
-    untrained = Word2Vec(**{name: value for name, value in parameters.items() if name != "trim_rule"})
+    untrained = model_named(model)(
+        **{name: value for name, value in parameters.items() if name != "trim_rule"}
+    )
     parameters["workers"] = untrained.workers  # gensim would take -1 as none
     tasks = read_tasks(analogies, word_pairs, next_item)
     if report is not None:
@@ -87,7 +90,9 @@ def compare(
         given = prepare(corpus, Path(folder, "corpus.txt"), as_iterable)
         if isinstance(steps := tasks.get("next item"), NextItems) and given.way_in == "corpus_file":
             tasks["next item"] = steps.as_strings()  # as the file has them
-        comparison = _Experiment(given, parameters, tasks, bar).run(name, seeds, second_seed, curves)
+        comparison = _Experiment(type(untrained), given, parameters, tasks, bar).run(
+            name, seeds, second_seed, curves
+        )
     if report is not None:
         from .report import page
 
@@ -98,6 +103,7 @@ def compare(
 
 @dataclass
 class _Experiment:
+    cls: type
     given: Input
     parameters: dict[str, Any]
     tasks: Tasks
@@ -174,8 +180,9 @@ class _Experiment:
     def train(self, module: str, purpose: str, **changes: Any) -> Trained:
         arguments = self.parameters | changes | {self.given.way_in: self.given.source, "progress": False}
         if module == GENSIM:
-            arguments = {name: value for name, value in arguments.items() if name in GENSIM_PARAMETERS}
+            taken = inspect.signature(gensim_class(self.cls)).parameters
+            arguments = {name: value for name, value in arguments.items() if name in taken}
         self.bar.set_description(purpose)
-        trained = train_apart(module, arguments)
+        trained = train_apart(module, arguments, self.cls.__name__)
         self.bar.update()
         return trained

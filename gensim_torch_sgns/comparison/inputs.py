@@ -11,6 +11,7 @@ from gensim.models.word2vec import MAX_WORDS_IN_BATCH, LineSentence
 from ..corpus import Corpus, check_source
 from ..evaluation.words import FileName
 from ..model.sources import Source, way_in
+from ..texts import Texts
 
 SAMPLE_WORDS = 400_000
 SAMPLE_PIECE = 1_000
@@ -30,6 +31,8 @@ def prepare(corpus: Source, clean_file: Path, as_iterable: bool) -> Input:
     check_source(iterable, path, passes=1)
     if not as_iterable and _write(_read(iterable, path), clean_file):
         return Input("corpus_file", str(clean_file), _sample(_read(None, clean_file)))
+    if isinstance(iterable, Texts):  # or gensim's process would run our reader
+        iterable = list(iterable)
     if isinstance(iterable, Iterator):
         raise TypeError("both trainers must iterate this corpus, so it cannot be a generator: pass a list")
     return Input(

@@ -25,17 +25,17 @@ class Trained:
     callbacks: Sequence[Any]  # as training left them
 
 
-def train_apart(module: str, arguments: dict[str, Any]) -> Trained:
-    """Call `module.Word2Vec(**arguments)` in a new interpreter. An error there is an error here."""
+def train_apart(module: str, arguments: dict[str, Any], model: str = "Word2Vec") -> Trained:
+    """Call `module.model(**arguments)` in a new interpreter. An error there is an error here."""
     with TemporaryDirectory(prefix="gensim-torch-sgns-") as name:
         folder = Path(name)
         with open(folder / "job", "wb") as job:
             pickle.dump(sys.path, job)
-            pickle.dump((module, arguments), job)
+            pickle.dump((module, model, arguments), job)
         process = subprocess.run([sys.executable, SCRIPT, folder], capture_output=True)
         if process.returncode:
             last_words = process.stderr.decode(errors="replace").strip().rpartition("\n")[2]
-            raise RuntimeError(f"{module}.Word2Vec ended with status {process.returncode}. {last_words}")
+            raise RuntimeError(f"{module}.{model} ended with status {process.returncode}. {last_words}")
         outcome = pickle.loads((folder / "outcome").read_bytes())
         if isinstance(outcome, Exception):
             if module == GENSIM:

@@ -38,7 +38,7 @@ def compile_timer(durations: list[float]) -> AbstractContextManager[object]:
     return install_timer("numba:compile", durations.append)
 
 
-def read_job(folder: Path) -> tuple[str, dict[str, Any]]:
+def read_job(folder: Path) -> tuple[str, str, dict[str, Any]]:
     with open(folder / "job", "rb") as job:
         sys.path[:] = pickle.load(job)
         try:
@@ -51,8 +51,8 @@ def read_job(folder: Path) -> tuple[str, dict[str, Any]]:
 
 
 def train(folder: Path) -> dict[str, Any]:
-    module, arguments = read_job(folder)
-    trainer = importlib.import_module(module).Word2Vec
+    module, name, arguments = read_job(folder)
+    trainer = getattr(importlib.import_module(module), name)
     compiles: list[float] = []
     with nullcontext() if module == "gensim.models" else compile_timer(compiles):
         start = time.perf_counter()

@@ -3,6 +3,7 @@
 import itertools
 import os
 import tempfile
+import threading
 import weakref
 from collections.abc import Generator, Iterable, Iterator, Sequence
 from contextlib import closing, suppress
@@ -22,7 +23,7 @@ class Recording:
     def __init__(self, chunks: Iterable[Chunk] = ()) -> None:
         self._file = tempfile.SpooledTemporaryFile(_MEMORY_BYTES)  # noqa: SIM115
         self.close = weakref.finalize(self, _discard, self._file)
-        self._bounds = [0]
+        self._bounds, self._seeking = [0], threading.Lock()
         self.sentences = 0
         for _ in self.record(chunks):
             pass
@@ -123,8 +124,9 @@ class Recording:
         if self._has_no_position:
             data = os.pread(self._file.fileno(), 4 * (stop - start), 4 * start)
         else:
-            self._file.seek(4 * start)
-            data = self._file.read(4 * (stop - start))
+            with self._seeking:
+                self._file.seek(4 * start)
+                data = self._file.read(4 * (stop - start))
         return np.frombuffer(data, np.int32)
 
 

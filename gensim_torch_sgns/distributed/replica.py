@@ -69,6 +69,10 @@ class Replica:
     def tables(self) -> dict[str, Any]:
         return self._engine.tables()
 
+    def agree_on_inputs(self, rows: Any) -> None:
+        inputs = self._tables[0]
+        inputs.agreed[inputs.here(rows)] = inputs.live[inputs.here(rows)]
+
     def close(self) -> None:
         """Release the agreed weights. The engine is its opener's to close."""
         self._tables.clear()

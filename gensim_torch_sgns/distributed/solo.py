@@ -1,10 +1,12 @@
 """What training asks of the other processes, when there are none."""
 
-from collections.abc import Hashable, Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any
 
-from ..engines.contract import Engine, Task, Weights
+import numpy as np
+
+from ..engines.contract import Engine, Task
 
 
 class Solo:
@@ -33,8 +35,11 @@ class Solo:
         """How many words all ranks have trained in this epoch, per word of this rank's."""
         return 1.0
 
-    def share_weights(self, weights: Weights) -> None:
+    def share_weights(self, arrays: Iterable[np.ndarray | None]) -> None:
         """Start every rank from rank 0's."""
+
+    def note_edit(self, replica: Any, rows: np.ndarray) -> None:
+        """Between calls of `train`, every rank has set these input rows alike."""
 
     def replica(self, engine: Engine, task: Task) -> AbstractContextManager[Engine]:
         return nullcontext(engine)

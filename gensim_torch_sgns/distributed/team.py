@@ -4,14 +4,15 @@ import itertools
 import traceback
 import warnings
 from collections import defaultdict
-from collections.abc import Hashable, Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, closing, contextmanager
 from typing import Any
 
+import numpy as np
 import torch
 import torch.distributed as dist
 
-from ..engines.contract import Engine, Task, Weights
+from ..engines.contract import Engine, Task
 from .group import gather, group, join, leave
 from .replica import Replica
 from .solo import Solo
@@ -79,10 +80,13 @@ class Team(Solo):
             return self.size
         return sum(min(own_words, share) for share in self._shares) / own_words
 
-    def share_weights(self, weights: Weights) -> None:
-        for array in weights:
-            if array is not None and array is not weights.locks:
+    def share_weights(self, arrays: Iterable[np.ndarray | None]) -> None:
+        for array in arrays:
+            if array is not None:
                 dist.broadcast(torch.from_numpy(array), 0, group())
+
+    def note_edit(self, replica: Any, rows: np.ndarray) -> None:
+        replica.agree_on_inputs(rows)
 
     def replica(self, engine: Engine, task: Task) -> AbstractContextManager[Engine]:
         return closing(Replica(engine, task))

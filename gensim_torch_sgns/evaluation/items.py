@@ -1,14 +1,15 @@
 """How often a history's last item is among the nearest to the item before it."""
 
 from collections import Counter
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from gensim.models import KeyedVectors
 
 from ..corpus import Corpus, check_source
+from ..model.sources import Source, sentences_of, way_in
 from .scores import Score, unit_length
 
 TOP = 10
@@ -22,7 +23,8 @@ class NextItems:
     popular: list[Hashable]  # the commonest of all but the last items
 
     @classmethod
-    def read(cls, histories: Iterable[Iterable[Any]]) -> Self:
+    def read(cls, histories: Source) -> Self:
+        histories = sentences_of(way_in(histories))
         check_source(histories, None, passes=1)
         steps, counts = [], Counter[Hashable]()
         for history in Corpus(histories, None, threads=0).sentences():

@@ -9,6 +9,7 @@ from typing import Any
 from gensim.models import KeyedVectors
 from gensim.test.utils import datapath
 
+from ..model.sources import Source
 from .items import NextItems
 from .scores import Score
 from .words import Analogies, FileName, WordPairs
@@ -22,12 +23,12 @@ def evaluate(
     *,
     analogies: FileNames = (),
     word_pairs: FileNames = (),
-    next_item: Iterable[Iterable[Any]] | None = None,
+    next_item: Source | None = None,
 ) -> dict[str, Score]:
     """Score vectors on these files and histories or, given none, on the three English sets that gensim ships.
 
     analogies, word_pairs: files in gensim's formats.
-    next_item: histories, each of whose last item was left out of training.
+    next_item: histories or their file, each of whose last item was left out of training.
     """
     if not isinstance(wv := getattr(wv, "wv", wv), KeyedVectors):
         raise TypeError(f"evaluate takes KeyedVectors or a model, not {type(wv).__name__}")

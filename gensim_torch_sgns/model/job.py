@@ -34,7 +34,7 @@ def job_of(model: Any, epoch_words: int) -> Job:
     """Costs nothing per word of the vocabulary, unless the epoch repays it or NCE needs it."""
     words, negative, workers = len(model.wv), int(model.negative), worker_count(model.workers)
     table = model.cum_table if negative else ()
-    cumulative = _checked("cum_table", table, np.uint32, (words if negative else 0,))
+    cumulative = checked("cum_table", table, np.uint32, (words if negative else 0,))
     weights = _weights_of(model)
     task = Task(
         skip_gram=bool(model.sg),
@@ -52,7 +52,7 @@ def job_of(model: Any, epoch_words: int) -> Job:
         lookahead=(1 - brevity(model)) ** 2 if model.sg else 0.0,
     )
     keep = model.wv.expandos.get("sample_int") if model.sample else ()
-    keep = _checked("the words' sample_int", keep, np.uint32, (words if model.sample else 0,))
+    keep = checked("the words' sample_int", keep, np.uint32, (words if model.sample else 0,))
     repays_aliases = negative and epoch_words > words + 10_000
     aliases = noise.alias_table(cumulative) if repays_aliases else np.zeros(0, np.uint64)
     odds = Odds(keep, int(model.window), bool(model.shrink_windows), cumulative, aliases)
@@ -64,12 +64,12 @@ def _weights_of(model: Any) -> Weights:
     words, shape = len(model.wv), (len(model.wv), int(model.wv.vector_size))
 
     def floats(owner: Any, name: str, *shapes: tuple[int, ...]) -> np.ndarray:
-        return _checked(name, getattr(owner, name.removeprefix("wv."), None), np.float32, *shapes)
+        return checked(name, getattr(owner, name.removeprefix("wv."), None), np.float32, *shapes)
 
     locks = getattr(model.wv, "vectors_lockf", [1])
     weights = Weights(
         inputs=floats(model.wv, "wv.vectors", shape),
-        locks=_checked("wv.vectors_lockf", locks, np.float32, (words,), (1,)),
+        locks=checked("wv.vectors_lockf", locks, np.float32, (words,), (1,)),
         outputs=floats(model, "syn1neg", shape) if model.negative else None,
         biases=floats(model, "biases", (words,)) if model.objective == "nce" else None,
         nodes=floats(model, "syn1", shape) if model.hs else None,
@@ -81,7 +81,9 @@ def _weights_of(model: Any) -> Weights:
     return weights
 
 
-def _checked(name: str, array: Any, dtype: type, *shapes: tuple[int, ...]) -> np.ndarray:
+def checked(
+    name: str, array: Any, dtype: type, *shapes: tuple[int, ...], writable: bool = True
+) -> np.ndarray:
     if array is None:
         raise ValueError(f"{name} is missing: set hs and negative before build_vocab, which creates it")
     array = np.asarray(array)
@@ -93,4 +95,5 @@ def _checked(name: str, array: Any, dtype: type, *shapes: tuple[int, ...]) -> np
         )
     if array.dtype.kind not in "fiub":
         raise ValueError(f"{name} must hold real numbers, not {array.dtype}")
-    return array if array.dtype == dtype and array.flags.carray else np.array(array, dtype, order="C")
+    fits = array.flags.c_contiguous and array.flags.aligned and (array.flags.writeable or not writable)
+    return array if fits and array.dtype == dtype else np.array(array, dtype, order="C")

@@ -12,6 +12,8 @@ from gensim.models import Word2Vec
 
 from ..distributed import leads
 from ..engines.selection import check_choice
+from ..training.contract import Job
+from .job import job_of, make_trainable
 from .parameters import OPTIONS, check_parameters, worker_count
 from .reading import TokenLists
 from .run import TrainCall, begin_run
@@ -78,9 +80,9 @@ class Model(Vocabulary):
     def update_weights(self) -> None:
         old_words = len(self.wv.vectors)
         super().update_weights()
-        locks = getattr(self.wv, "vectors_lockf", ())
-        if len(locks) == old_words > 1:
-            self.wv.vectors_lockf = np.pad(locks, (0, len(self.wv) - old_words), constant_values=1)
+        for name in "vectors_lockf", "vectors_vocab_lockf":
+            if len(locks := getattr(self.wv, name, ())) == old_words > 1:
+                setattr(self.wv, name, np.pad(locks, (0, len(self.wv) - old_words), constant_values=1))
         for name in output_matrices(self):
             if (lacking := len(self.wv) - len(getattr(self, name))) > 0:  # words from wv.add_vectors
                 setattr(self, name, np.pad(getattr(self, name), ((0, lacking), (0, 0))))
@@ -89,12 +91,12 @@ class Model(Vocabulary):
 
     def reset_from(self, other_model: Word2Vec) -> None:
         """Take another model's vocabulary, with fresh weights. Later updates to one leave the other be."""
-        super().reset_from(other_model)
-        for name in ("index_to_key", "key_to_index"):
-            setattr(self.wv, name, copy.copy(getattr(self.wv, name)))
-        self.wv.expandos = {name: column.copy() for name, column in self.wv.expandos.items()}
-        self.wv.vectors_lockf = np.ones(1, np.float32)
-        self.corpus_total_words = other_model.corpus_total_words
+        self.wv, theirs = self._empty_vectors(), other_model.wv
+        self.wv.index_to_key, self.wv.key_to_index = list(theirs.index_to_key), dict(theirs.key_to_index)
+        self.wv.expandos = {name: column.copy() for name, column in theirs.expandos.items()}
+        for name in "cum_table", "corpus_count", "corpus_total_words":
+            setattr(self, name, getattr(other_model, name))
+        self.init_weights()
         if self.hs and "code" not in self.wv.expandos:
             self.create_binary_tree()
         if self.noise != getattr(other_model, "noise", "unigram"):
@@ -173,6 +175,10 @@ class Model(Vocabulary):
         if converted.negative:
             converted.make_cum_table()
         return converted
+
+    def _job(self, epoch_words: int) -> Job:
+        make_trainable(self)
+        return job_of(self, epoch_words)
 
     def _check_training_sanity(self, *args: Any, **kwargs: Any) -> None:
         if not self.wv.key_to_index and hasattr(self, "effective_min_count"):

@@ -37,11 +37,14 @@ _RANGES = {
     "total_words": (0, math.inf),
     "seed": (0, 2**32 - 1),
     "workers": (-1, math.inf),
+    "min_n": (0, 2**31 - 1),
+    "max_n": (0, 2**31 - 1),
+    "bucket": (0, 2**31 - 1),
 }
 _MOST_NCE_NEGATIVES = 200  # its logits lie near -log(negative), and must stay inside the cutoff
 _OPTIONAL = {"epochs", "sample", "seed", "start_alpha", "end_alpha"}
 _OPTIONAL |= {"max_vocab_size", "max_final_vocab", "total_examples", "total_words"}
-_WHOLE = {"vector_size", "epochs", "seed"}
+_WHOLE = {"vector_size", "epochs", "seed", "min_n", "max_n", "bucket"}
 _MAY_BE_INFINITE = {"max_vocab_size", "max_final_vocab"}
 _MAY_BE_TEXT = {"alpha", "min_alpha", "window", "negative", "ns_exponent", "workers"}  # gensim converts these
 _CHOICES = {
@@ -88,6 +91,7 @@ def check_ranks_agree(model: Any, team: Solo) -> None:
         run = model.unfinished_run or {}
         team.agree(
             {name: getattr(model, name) for name in SHARED_PARAMETERS}
+            | {name: getattr(model.wv, name, None) for name in ("min_n", "max_n", "bucket")}
             | {name: run.get(name) for name in ("total_examples", "total_words", "epochs_done")}
             | {"the vocabulary": hashlib.sha256(repr(model.wv.index_to_key).encode()).hexdigest()[:12]}
         )

@@ -14,7 +14,6 @@ from ..engines.contract import DeviceError
 from ..training.contract import Tally
 from ..training.loop import Loop
 from ..training.progress import Bar
-from .job import job_of, make_trainable
 from .parameters import check_ranks_agree
 from .starting import scatter_outputs
 
@@ -123,8 +122,7 @@ class TrainCall:
         model, team = self._model, self._team
         check_ranks_agree(model, team)
         recorded_words = self._corpus.prepare(model.wv.key_to_index, len(model.wv))
-        make_trainable(model)
-        job = job_of(model, team.epoch_words(recorded_words, self._expected_words()))
+        job = model._job(team.epoch_words(recorded_words, self._expected_words()))
         if self._run.get("is_first") and not epochs.start:
             scatter_outputs(model, job.weights, job.task.tree)
         before = model.running_training_loss, model.epoch_losses, dict(self._run)

@@ -7,20 +7,27 @@ from typing import Any
 from gensim.models.word2vec import LineSentence, PathLineSentences
 
 from ..texts import Texts
+from ..texts.corpus import lower_words
 from ..texts.files import files_in
 from ..texts.formats import plain_lines, reader_for, refuse_json
 
 Source = str | os.PathLike[str] | Iterable[Iterable[Any]]
 
 
-def way_in(corpus: Source, field: str | None = None, tokenize: bool = False) -> dict[str, Any]:
-    """A table is never read as words. Plain text is taken as tokenised, unless `tokenize` says otherwise."""
+def way_in(corpus: Source, field: str | None = None, tokenize: Any = None) -> dict[str, Any]:
+    """A table is never read as words. Plain text is split at whitespace, unless `tokenize` is given."""
     if not isinstance(corpus, str | os.PathLike):
         return {"sentences": corpus}
     path = os.path.expanduser(corpus)
     files = files_in(path) if os.path.isdir(path) else [path]
-    if field is not None or tokenize or any(reader_for(file) is not plain_lines for file in files):
-        return {"sentences": Texts(path, field)}
+    tables = [file for file in files if reader_for(file) is not plain_lines]
+    if field is None and tokenize is None and 0 < len(tables) < len(files):
+        raise ValueError(
+            f"{path} has both plain text and tables, such as {tables[0]}: "
+            "give a field to read the tables alone, or a way to tokenise to read all"
+        )
+    if field is not None or tokenize or tables:
+        return {"sentences": Texts(path, field, tokenize or lower_words)}
     for file in filter(os.path.isfile, files):
         refuse_json(file)
     if not os.path.isdir(path):

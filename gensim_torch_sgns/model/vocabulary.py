@@ -144,9 +144,14 @@ class Vocabulary(Reading):
         weights = counts ** float(self.ns_exponent) if is_unigram else log_uniform_weights(counts)
         self.cum_table = cumulative_table(weights, domain)
 
+    def _empty_vectors(self) -> KeyedVectors:
+        vectors = KeyedVectors(self.wv.vector_size)
+        vectors.vectors_lockf = np.ones(1, np.float32)
+        return vectors
+
     def _forget_vocabulary(self) -> None:
         """As if new. gensim keeps the old rows, which then belong to whichever words take their numbers."""
-        self.wv.__dict__.update(vars(KeyedVectors(self.wv.vector_size)), vectors_lockf=np.ones(1, np.float32))
+        self.wv.__dict__.update(vars(self._empty_vectors()))
         for name in ("syn1", "syn1neg", "biases", "epoch_losses", "unfinished_run"):
             self.__dict__.pop(name, None)
         self.train_count = self.total_train_time = self.running_training_loss = 0

@@ -28,6 +28,15 @@ def cbow(model: Embeddings, windows: Tensor, mask: Tensor, *, mean: bool = True)
     return total / mask.sum(-1, keepdim=True).clamp(min=1) if mean else total
 
 
+def subwords(model: Embeddings, parts: Tensor, mask: Tensor) -> Tensor:
+    """FastText's word vectors (..., size): the mean of the rows `parts` (..., width) where `mask` is true.
+
+    A word's parts are its own row and its n-grams'. As in gensim, each takes the whole gradient.
+    """
+    total = cbow(model, parts, mask, mean=False)
+    return total + (total / mask.sum(-1, keepdim=True) - total).detach()
+
+
 def logistic_loss(logits: Tensor, cutoff: float | None = None) -> Tensor:
     """-log sigmoid(logit), for pairs labelled 1; a pair labelled 0 has its logit negated.
 

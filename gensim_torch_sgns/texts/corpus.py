@@ -37,11 +37,9 @@ class Texts(Remembered):
         self._files()
 
     def __repr__(self) -> str:
-        return (
-            f"Texts({self.path!r}, field={self.field!r})"
-            if self.field is not None
-            else f"Texts({self.path!r})"
-        )
+        field = "" if self.field is None else f", field={self.field!r}"
+        name = getattr(self.tokenize, "__qualname__", self.tokenize)
+        return f"Texts({self.path!r}{field}{'' if self.tokenize is lower_words else f', tokenize={name}'})"
 
     def _files(self) -> list[str]:
         """With a field, a README beside the tables is no part of the corpus."""
@@ -65,6 +63,7 @@ class Texts(Remembered):
             yield from self._sentences_of(file, reader_for(file)(file, self.field))
 
     def _sentences_of(self, file: str, values: Values) -> Iterator[list[Any]]:
+        wordless, has_words = None, False
         for place, value in values:
             if isinstance(value, str):
                 tokens = self.tokenize(value) if value.strip() else ()
@@ -77,7 +76,15 @@ class Texts(Remembered):
             else:
                 raise ValueError(f"{file}, {place}: {value!r:.60} is neither text nor a list of tokens")
             if sentence := list(tokens):
+                has_words = True
                 yield sentence
+            elif isinstance(value, str) and any(map(str.isdigit, value)):
+                wordless = value
+        if wordless and not has_words and self.tokenize is lower_words:
+            raise ValueError(
+                f"{file} has no words, only codes like {wordless!r:.40}: "
+                "to keep digits, use tokenize=str.split or --split"
+            )
 
 
 def _is_empty(value: object) -> bool:

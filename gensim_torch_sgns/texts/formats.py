@@ -12,6 +12,7 @@ from .files import lines_of, opened, suffixes_of
 from .spreadsheets import spreadsheet
 
 _SAMPLED_RECORDS = 1000  # a key that none of these has is taken for a mistake
+_NOT_LINES = "an array of records must be saved as JSON Lines"
 _PARQUET_ROWS = 1024  # at a time, as one may be a whole book
 
 
@@ -45,6 +46,8 @@ def json_lines(file: str, field: str | None) -> Values:
 
 def _json_records(file: str) -> Iterator[tuple[str, Any]]:
     for number, line in enumerate(lines_of(file), 1):
+        if line.strip() == "[":
+            raise ValueError(f"{file}, line {number}: {_NOT_LINES}")
         try:
             record = json.loads(line) if line.strip() else None
         except (ValueError, RecursionError) as error:
@@ -53,7 +56,7 @@ def _json_records(file: str) -> Iterator[tuple[str, Any]]:
                 f"{file}, line {number}: each line must be one whole JSON value ({cause})"
             ) from None
         if isinstance(record, list) and record and isinstance(record[0], dict):
-            raise ValueError(f"{file}, line {number}: an array of records must be saved as JSON Lines")
+            raise ValueError(f"{file}, line {number}: {_NOT_LINES}")
         if record is not None:
             yield f"line {number}", record
 

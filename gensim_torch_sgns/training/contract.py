@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import NamedTuple, Protocol, Self
 
 from ..engines.contract import Task, Weights
+from ..subwords.parts import Parts
 from .batches import Odds
 
 
@@ -15,6 +16,7 @@ class Job(NamedTuple):
     device: object
     total_examples: int | None  # of an epoch. The learning rate follows this, or else the words
     total_words: int | None
+    parts: Parts | None = None  # FastText's. The inputs are then their means, and only these last
 
 
 @dataclass

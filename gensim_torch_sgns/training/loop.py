@@ -1,12 +1,13 @@
 """The epoch loop: a corpus's words, in batches, to an engine."""
 
 import warnings
-from contextlib import closing
+from contextlib import ExitStack, closing
 
 from ..corpus import Corpus
 from ..distributed import Solo
-from ..engines.contract import Batch
+from ..engines.contract import Batch, Engine
 from ..engines.selection import open_engine
+from ..subwords.engine import SubwordEngine
 from .contract import Job, Supervisor
 from .divergence import Probe, are_finite
 from .epoch import Epoch
@@ -20,16 +21,22 @@ class Loop:
         self._probe: Probe | None = None
 
     def train(self, job: Job, epochs: range) -> None:
+        engine: Engine
+
         def set_probe(batch: Batch) -> None:
             self._probe = Probe(batch, engine.layout, job.task, job.weights)
 
-        self._team.share_weights(job.weights)
-        with (
-            closing(open_engine(job.task, job.weights, job.engine, job.device)) as own,
-            self._team.replica(own, job.task) as engine,
-        ):
+        task, team = job.task, self._team
+        team.share_weights([*job.weights._replace(locks=None), *(job.parts or ())[:2]])  # type: ignore[arg-type]
+        with ExitStack() as stack:
+            undo = stack.enter_context(ExitStack())  # after the copy back, which may fail too
+            engine = stack.enter_context(closing(open_engine(task, job.weights, job.engine, job.device)))
+            engine = stack.enter_context(team.replica(engine, task))
+            if job.parts:
+                engine = subwords = SubwordEngine(engine, task, job.parts, team)
+                undo.push(subwords.undo_if_lost)
             for number in epochs:
-                epoch = Epoch(number, job, self._corpus, engine, self._team, self._supervisor)
+                epoch = Epoch(number, job, self._corpus, engine, team, self._supervisor)
                 epoch.train(None if self._probe else set_probe)
 
     def check_health(self, job: Job, is_last: bool, alpha: float) -> None:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ..engines.contract import NO_TREE, Batch, Layout, Task, Tree, Weights
-from ..jit import compiled, inlined, summing
+from ..jit import compiled, dot, inlined
 
 
 def summed_losses(
@@ -53,21 +53,13 @@ def _sum(
             target, sign = (np.int64(word), 1) if draw < 0 else (np.int64(negatives[sets[example], draw]), -1)
             if draw < 0 or target != word:
                 offset = biases[target] - log_noise[target] if len(biases) else 0.0
-                loss += _logistic(sign * (share * _dot(hidden, outputs[target]) + offset))
+                loss += _logistic(sign * (share * dot(hidden, outputs[target]) + offset))
                 untrained += _logistic(sign * offset)
         if len(tree.offsets):
             for at in range(tree.offsets[word], tree.offsets[word + 1]):
-                loss += _logistic((1 - 2.0 * tree.codes[at]) * share * _dot(hidden, nodes[tree.nodes[at]]))
+                loss += _logistic((1 - 2.0 * tree.codes[at]) * share * dot(hidden, nodes[tree.nodes[at]]))
                 untrained += math.log(2)
     return loss, untrained
-
-
-@summing
-def _dot(one: np.ndarray, other: np.ndarray) -> Any:
-    total = np.float32(0)
-    for column in range(len(one)):
-        total += one[column] * other[column]
-    return total
 
 
 @inlined

@@ -5,11 +5,13 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any, NamedTuple
 
 import optuna
 from tqdm.auto import tqdm
 
+from ..catalogue import model_named
 from ..corpus import check_source
 from ..corpus.remembered import Remembered
 from ..evaluation.tasks import FileNames, read_tasks
@@ -39,6 +41,7 @@ def tune(
     task: str | Callable[[Word2Vec], float] = "words",
     seconds: float = 300,
     *,
+    model: str = "word2vec",
     analogies: FileNames = (),
     word_pairs: FileNames = (),
     progress: bool | None = None,
@@ -49,6 +52,7 @@ def tune(
     corpus: a file, URL, folder, `Texts` or iterable. It is read once.
     task: "words", "next_item", or a function from a model to a score, higher for better.
     seconds: for the whole call. The defaults are always trained, however long they take.
+    model: "word2vec" or "fasttext".
     analogies, word_pairs: files that "words" scores, beside gensim's three English sets.
     **fixed: parameters of `Word2Vec` that every trial takes, and that are not searched.
     """
@@ -61,7 +65,8 @@ def tune(
         raise TypeError(f"tune does not take {refused[0]}=")
     if task != "words" and (analogies or word_pairs):
         raise TypeError("analogies and word_pairs are for task='words'")
-    Word2Vec(**{name: value for name, value in fixed.items() if name != "trim_rule"})  # refuses bad ones
+    cls = model_named(model)
+    cls(**{name: value for name, value in fixed.items() if name != "trim_rule"})  # refuses bad ones
     way = way_in(corpus)
     check_source(way.get("sentences"), way.get("corpus_file"), passes=1)
     whole = Remembered(sentences_of(way))
@@ -76,7 +81,7 @@ def tune(
         None if progress is None else not progress,
     )
     with tqdm(total=seconds, bar_format=form, disable=hidden) as bar, _quiet():
-        return _Search(goal, whole, fixed, started, seconds, bar).run()
+        return _Search(cls, goal, whole, fixed, started, seconds, bar).run()
 
 
 class _Trial(NamedTuple):
@@ -91,9 +96,17 @@ class _Search:
     _score: float  # the best's, to report
 
     def __init__(
-        self, goal: Goal, whole: Remembered, fixed: dict[str, Any], started: float, seconds: float, bar: tqdm
+        self,
+        cls: type,
+        goal: Goal,
+        whole: Remembered,
+        fixed: dict[str, Any],
+        started: float,
+        seconds: float,
+        bar: tqdm,
     ) -> None:
         self._goal, self._whole, self._fixed, self._bar = goal, whole, fixed, bar
+        self._trained = partial(trained, cls, tick=self._tick)
         self._started, self._seconds = started, seconds
         self._space = {name: values for name, values in SPACE.items() if name not in fixed}
         sampler = optuna.samplers.TPESampler(n_startup_trials=_RANDOM_TRIALS, seed=fixed.get("seed", 1))
@@ -134,12 +147,12 @@ class _Search:
     def _trained_again(self, best: _Trial, score: float) -> tuple[_Trial, float]:
         """On the whole corpus; or with another seed, so that the score owes nothing to a lucky one."""
         if self._goal.report:
-            model = trained(self._whole, best.parameters | self._fixed, math.inf, self._tick)
+            model = self._trained(self._whole, best.parameters | self._fixed, math.inf)
             return best._replace(model=model or best.model), score
         if best.parameters is self._tried[0][0]:
             return best, score
         reseeded = best.parameters | self._fixed | {"seed": (self._fixed.get("seed") or 1) + 1}
-        return best, self._goal.choose(trained(self._whole, reseeded, math.inf, self._tick))
+        return best, self._goal.choose(self._trained(self._whole, reseeded, math.inf))
 
     def _proposals(self) -> Iterator[dict[str, Any]]:
         """Until time runs out. One that is too long gets fewer epochs, or is passed over."""
@@ -170,7 +183,7 @@ class _Search:
 
     def _try(self, parameters: dict[str, Any], deadline: float) -> _Trial | None:
         started = time.monotonic()
-        model = trained(self._goal.training, parameters | self._fixed, deadline, self._tick)
+        model = self._trained(self._goal.training, parameters | self._fixed, deadline)
         seconds = time.monotonic() - started
         points = self._goal.choose(model) if model else -math.inf
         self._tried.append((parameters, points))

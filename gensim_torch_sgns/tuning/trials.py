@@ -35,21 +35,21 @@ def work_of(parameters: dict[str, Any], counts: np.ndarray) -> float:
 
 
 def trained(
-    corpus: Any, parameters: dict[str, Any], deadline: float, tick: Callable[[], None]
+    cls: Any, corpus: Any, parameters: dict[str, Any], deadline: float, tick: Callable[[], None]
 ) -> Word2Vec | None:
     """None if it diverged, or was still training at the deadline. `tick` is called for each batch."""
 
     class OutOfTimeError(Exception):
         pass
 
-    class Watched(Word2Vec):
+    class Watched(cls):
         def _get_next_alpha(self, *progress: Any) -> float:
             tick()
             if time.monotonic() > deadline:
                 raise OutOfTimeError
             return super()._get_next_alpha(*progress)
 
-    Watched.__name__, parameters = "Word2Vec", parameters | {"progress": False}
+    Watched.__name__, parameters = cls.__name__, parameters | {"progress": False}
     try:
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "training was unstable")
@@ -58,5 +58,5 @@ def trained(
         if deadline == math.inf:
             raise
         return None
-    model.__class__, model.progress = Word2Vec, None
+    model.__class__, model.progress = cls, None
     return model

@@ -11,11 +11,13 @@ import sys
 import tempfile
 import time
 from statistics import median
+from unittest import mock
 
 import gensim.models
+from gensim.models.word2vec import LineSentence
 from gensim.utils import simple_preprocess
 
-from gensim_torch_sgns import Word2Vec
+from gensim_torch_sgns import Word2Vec, threads
 
 TOY = [["red", "fox", "runs"], ["grey", "wolf", "sleeps"]]
 
@@ -44,9 +46,17 @@ def new_processes(corpus):
         first, theirs = run("gensim_torch_sgns", toy, 1), run("gensim.models", toy, 5)
         yield "a toy corpus, the first run ever", f"{first - theirs:.1f} s more than gensim"
         yield "a toy corpus", f"{run('gensim_torch_sgns', toy, 5) - theirs:.2f} s more than gensim"
-        yield "a new vector_size", f"{compiling(f'{toy}, vector_size=64'):.1f} s of compiling"
+        lee = "__import__('gensim.test.utils').test.utils.lee_corpus_list"
+        jobs = [f"{lee}, vector_size={size}" for size in (48, 64, 200)]
+        ours, theirs = (
+            sum(run(name, job, 1) for job in jobs) for name in ("gensim_torch_sgns", "gensim.models")
+        )
+        yield (
+            "then three new vector_sizes on 60,000 words, a process each",
+            f"{ours:.1f} s; gensim {theirs:.1f} s",
+        )
         yield "the first file and threads", f"{compiling(file):.1f} s of compiling"
-        yield "a new vector_size with threads", f"{compiling(f'{file}, vector_size=48'):.1f} s of compiling"
+        yield "a new vector_size on a long job", f"{compiling(f'{file}, vector_size=48'):.1f} s of compiling"
 
 
 def small_calls():
@@ -61,11 +71,29 @@ def small_calls():
 
 
 def counting(corpus):
-    def count(cls):
-        return seconds(lambda: cls(workers=2).build_vocab(corpus_file=corpus))
+    def count(cls, source):
+        return seconds(lambda: cls(workers=2).build_vocab(**source))
 
-    ours, theirs = count(Word2Vec), count(gensim.models.Word2Vec)
-    yield "build_vocab", f"{ours:.2f} s; gensim {theirs:.2f} s, {theirs / ours:.1f}x"
+    for name, source in sources(corpus):
+        ours, theirs = count(Word2Vec, source), count(gensim.models.Word2Vec, source)
+        yield f"build_vocab on a {name}", f"{ours:.2f} s; gensim {theirs:.2f} s, {theirs / ours:.1f}x"
+
+
+def sources(corpus):
+    yield "file", {"corpus_file": corpus}
+    yield "list", {"corpus_iterable": list(LineSentence(corpus))}
+
+
+def calling_thread(corpus):
+    """What 32 cores would leave to one thread. Here the 32 threads share the cores that there are."""
+    with (
+        mock.patch("os.sched_getaffinity", lambda _: range(32)),
+        mock.patch.object(threads, "_allowed_cores", lambda: 32),
+    ):
+        for name, source in sources(corpus):
+            started = time.thread_time()
+            Word2Vec(source.get("corpus_iterable"), source.get("corpus_file"), workers=32)
+            yield f"the calling thread, with a {name} and 32 threads", f"{time.thread_time() - started:.2f} s"
 
 
 def slow_iterable(corpus):
@@ -84,7 +112,13 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("corpus")
     corpus = parser.parse_args().corpus
-    for figures in new_processes(corpus), small_calls(), counting(corpus), slow_iterable(corpus):
+    for figures in (
+        new_processes(corpus),
+        small_calls(),
+        counting(corpus),
+        calling_thread(corpus),
+        slow_iterable(corpus),
+    ):
         for name, figure in figures:
             print(f"| {name} | {figure} |", flush=True)
 

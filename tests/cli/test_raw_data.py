@@ -5,7 +5,7 @@ import shlex
 
 import pytest
 
-from gensim_torch_sgns import Texts, Word2Vec  # noqa: F401 (a printed call names Texts)
+from gensim_torch_sgns import FastText, Texts, Word2Vec  # noqa: F401 (a printed call names Texts)
 from gensim_torch_sgns.cli import main
 
 from ..topics import CORPUS, assert_same_weights, written
@@ -44,6 +44,28 @@ def test_a_nested_folder_of_plain_text(folder, flags, words):
     assert main(["train", "data", "-o", "data/more/model", *QUICK]) == 1
     assert main(["train", "data", "-o", "model", *QUICK, *flags]) == 0
     assert set(Word2Vec.load("model").wv.index_to_key) == words
+
+
+def test_codes_in_a_table_beside_plain_text(folder, capsys):
+    (folder / "data" / "it's.jsonl").rename(folder / "data" / ".hidden")
+    (folder / "data" / "a.csv").write_text("basket\n85123A 22375")
+    (folder / "data" / "notes.txt").write_text("Notes")
+    assert main(["train", "data", "-o", "model", *QUICK]) == 1 and "both plain" in capsys.readouterr().err
+    assert main(["train", "data", "-o", "model", "--field=basket", "--split", *QUICK]) == 0
+    assert set(Word2Vec.load("model").wv.index_to_key) == {"85123A", "22375"}
+
+
+def test_each_command_takes_fasttext(capsys):
+    flags = ["plain.txt", "--model=fasttext", "--bucket=50", *QUICK]
+    assert main(["train", *flags, "-o", "model", "--checkpoint=run"]) == 0
+    assert main(["train", *flags, "-o", "again", "--checkpoint=run", "--resume"]) == 0
+    assert_same_weights(FastText.load("again"), FastText(CORPUS, bucket=50, workers=1, vector_size=16))
+    assert main(["evaluate", "model", "--next-item=plain.txt"]) == 0
+    assert main(["tune", *flags, "--task=next_item", "--seconds=1"]) == 0
+    assert "  FastText(corpus_file=" in capsys.readouterr().out
+    assert main(["compare", *flags, "--no-second-seed"]) == 0
+    assert main(["train", "plain.txt", "-o", "model", "--bucket=50"]) == 1
+    assert "--model word2vec does not take --bucket" in capsys.readouterr().err
 
 
 def test_a_token_that_the_format_cannot_hold_is_refused_before_training(folder, capsys, monkeypatch):

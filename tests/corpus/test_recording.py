@@ -3,12 +3,14 @@
 import errno
 import os
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from gensim_torch_sgns import Word2Vec
-from gensim_torch_sgns.corpus import Corpus
+from gensim_torch_sgns.corpus import Chunk, Corpus, recording
 
 from ..processes import start
 from ..spy import QUICK, zipf_sentences
@@ -75,3 +77,19 @@ class TestSpillFile:
         before = os.lseek(file, 0, os.SEEK_CUR)
         assert len(next(corpus.read(None, True)).tokens)
         assert os.lseek(file, 0, os.SEEK_CUR) == before
+
+
+def test_threads_replay_one_recording_that_is_in_memory():
+    recorded = recording.Recording([Chunk(np.arange(1, 2 * 10**6, 2, dtype=np.int32), 1)])
+
+    def is_whole(_):
+        tokens = np.concatenate([chunk.tokens for chunk in recorded.replay(None, None)])
+        return (np.diff(tokens) == 2).all()
+
+    interval = sys.getswitchinterval()
+    sys.setswitchinterval(1e-6)
+    try:
+        with ThreadPoolExecutor(4) as pool:
+            assert all(pool.map(is_whole, range(100)))
+    finally:
+        sys.setswitchinterval(interval)

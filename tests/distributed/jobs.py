@@ -12,7 +12,7 @@ import torch.distributed as dist
 from gensim.models.callbacks import CallbackAny2Vec
 from gensim.models.word2vec import PathLineSentences
 
-from gensim_torch_sgns import Word2Vec
+from gensim_torch_sgns import FastText, Word2Vec
 from gensim_torch_sgns.callbacks import Checkpoint, TensorBoard
 
 from ..topics import sentences, train, trained, untrained
@@ -108,6 +108,7 @@ def scenarios(folder, rank):
         "stream": lambda: together(Stream()),
         "generator": lambda: together(iter(CORPUS), cache_corpus=True),
         "torch": lambda: together(CORPUS, engine="torch", device="cpu", sg=1, epochs=2),
+        "subwords": lambda: together(CORPUS, cls=FastText, bucket=500, epochs=2, sg=1),
         "tiny": lambda: together(CORPUS[:400], epochs=20),
         "mixed engines": lambda: together(
             CORPUS, engine=engine, device="cpu", hs=1, objective="nce", sg=1, epochs=2

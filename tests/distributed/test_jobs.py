@@ -66,6 +66,7 @@ def outcomes(folder):
         "stream",
         "generator",
         "torch",
+        "subwords",
         "tiny",
         "mixed engines",
         "callbacks on one",

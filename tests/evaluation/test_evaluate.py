@@ -52,7 +52,7 @@ def test_with_no_task_it_takes_gensims_sets():
     assert list(evaluate(model)) == ["analogy", "WordSim-353", "SimLex-999"] and score(model.wv) == {}
 
 
-@pytest.mark.parametrize(("histories", "error"), [([["a"]], ValueError), ("histories.txt", TypeError)])
+@pytest.mark.parametrize(("histories", "error"), [([["a"]], ValueError), ("no such file", FileNotFoundError)])
 def test_bad_histories(histories, error):
     with pytest.raises(error):
         evaluate(on_an_arc(list("ab")), next_item=histories)

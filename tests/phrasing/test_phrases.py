@@ -83,7 +83,8 @@ def test_a_second_pass_for_trigrams_and_a_model_of_them(tmp_path, monkeypatch, w
     (ours, our_corpus), (theirs, their_corpus) = twice(Phrases, source), twice(gensim.Phrases, LEE)
     expected = list(their_corpus)
     assert any(word.count("_") > 1 for sentence in expected for word in sentence)
-    monkeypatch.setattr(gensim._PhrasesTransformation, "analyze_sentence", lambda *_: 1 / 0)
+    if way != "stream":  # whose first sentences are taken one by one
+        monkeypatch.setattr(gensim._PhrasesTransformation, "analyze_sentence", lambda *_: 1 / 0)
     assert list(our_corpus) == expected and list(ours.vocab.items()) == list(theirs.vocab.items())
     assert_same_weights(Word2Vec(our_corpus, **SMALL), Word2Vec(expected, **SMALL))
 
@@ -141,3 +142,10 @@ def test_bad_input_is_named_and_loses_nothing(corpus, cause):
     with pytest.raises(TypeError, match=cause):
         model.add_vocab(corpus)
     assert model.vocab == gensim.Phrases(LEE[:3]).vocab
+
+
+@pytest.mark.parametrize("few", [LEE[:2], Stream(LEE[:2]), [LEE[:2]]], ids=["list", "stream", "nested"])
+def test_a_few_sentences_do_not_pay_for_a_table(monkeypatch, few):
+    ours, theirs = (cls(LEE, **ENGLISH).freeze() for cls in (Phrases, gensim.Phrases))
+    monkeypatch.setattr(FrozenPhrases, "_joiner", lambda _: 1 / 0)
+    assert list(map(list, ours[ours[few]])) == list(map(list, theirs[theirs[few]]))

@@ -1,0 +1,12 @@
+"""The models, by the names that commands, `compare` and `tune` take."""
+
+from .fasttext import FastText
+from .word2vec import Word2Vec
+
+MODELS: dict[str, type[Word2Vec]] = {"word2vec": Word2Vec, "fasttext": FastText}
+
+
+def model_named(name: str) -> type[Word2Vec]:
+    if name not in MODELS:
+        raise ValueError(f"model must be one of {', '.join(map(repr, MODELS))}, not {name!r}")
+    return MODELS[name]

@@ -1,0 +1,1 @@
+"""FastText on an engine that knows only words. Nothing here knows gensim."""

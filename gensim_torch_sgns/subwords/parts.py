@@ -1,0 +1,182 @@
+"""A word's vector is the mean of its parts: its own row, and its n-grams'.
+
+As in gensim, each part takes the whole of its word's update, so that mean moves just as a word2vec row does.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numba import uint64
+
+from ..engines.cpu.rows import spread, weighted_sum
+from ..engines.cpu.simd import Variant
+from ..jit import compiled, dot, inlined, prefetch
+from ..threads import ordered_map
+
+_WORDS_PER_THREAD = 1000  # about a millisecond, which repays starting it
+SKETCH = 16  # floats for each bucket, a cache line: its load, then the first columns of its summed changes
+_MOST_GAIN = 1.0  # on an error that a word's neighbours correct too
+
+
+class Parts(NamedTuple):
+    """Word w's n-grams are `buckets[offsets[w]:offsets[w + 1]]`. Locks are one for all, or one a row."""
+
+    own: np.ndarray
+    ngrams: np.ndarray
+    offsets: np.ndarray
+    buckets: np.ndarray
+    own_locks: np.ndarray
+    ngram_locks: np.ndarray
+
+    def word_locks(self) -> np.ndarray:
+        """How far each word's vector follows its update."""
+        if (self.own_locks == 1).all() and (self.ngram_locks == 1).all():
+            return np.ones(1, np.float32)
+        sizes = np.diff(self.offsets)
+        locks = self.ngram_locks.take(self.buckets, mode="clip")
+        sums = np.bincount(np.arange(len(sizes)).repeat(sizes), locks, len(sizes)) + self.own_locks
+        return (sums / (sizes + 1)).astype(np.float32)
+
+
+def compose(parts: Parts, words: np.ndarray, vectors: np.ndarray, threads: int) -> None:
+    """Write these words' means in `vectors`, with the very bits that gensim gives."""
+    _in_shares(_compose, parts, words, threads, vectors)
+
+
+def scatter(
+    parts: Parts,
+    words: np.ndarray,
+    changes: np.ndarray,
+    saturations: np.ndarray,
+    sketches: np.ndarray,
+    threads: int,
+) -> None:
+    """Add each word's change to its parts. `sketches` is zeros, before and after. Threads make no difference.
+
+    Words that share an n-gram have each moved as if alone, so their sum is damped twice. An n-gram's *load*
+    is how far they would pull an error that it alone had, and it bears a load of 1. A word's *gain* is how
+    far it would then move along its own change: far, if others share most of its n-grams and contexts.
+    """
+    for step in _sketch, _limit_gains, _scatter:
+        _in_shares(step, parts, words, threads, changes, saturations, sketches)
+
+
+class _Share(NamedTuple):
+    """One thread's part in a step."""
+
+    variant: Variant
+    parts: Parts
+    words: np.ndarray
+    places: tuple[int, int]  # its range of `words`, where a step writes by word
+    buckets: tuple[int, int]  # its range of buckets, where a step writes by bucket
+    rows: np.ndarray  # room for the addresses of a word's parts
+    scales: np.ndarray  # and for a factor each; at first, ones
+
+
+def _in_shares(step: Any, parts: Parts, words: np.ndarray, threads: int, *arrays: np.ndarray) -> None:
+    shares = max(min(threads, len(words) // _WORDS_PER_THREAD), 1)
+    most = 2 + int((parts.offsets[words + 1] - parts.offsets[words]).max(initial=0))
+    variant = Variant(parts.own.shape[1], skip_gram=False, serves_any_size=True)
+
+    def do(share: int) -> None:
+        places, buckets = (
+            (n * share // shares, n * (share + 1) // shares) for n in (len(words), len(parts.ngrams))
+        )
+        step(
+            _Share(
+                variant, parts, words, places, buckets, np.empty(most, np.int64), np.ones(most, np.float32)
+            ),
+            *arrays,
+        )
+
+    for _ in ordered_map(do, range(shares), shares * (shares > 1)):
+        pass
+
+
+@compiled
+def _compose(share: _Share, vectors: np.ndarray) -> None:
+    variant, parts, words, (first, stop), _, rows, ones = share
+    for place in range(first, stop):
+        _ask_for(parts.ngrams, share, place, 0, len(parts.ngrams))
+        rows[0], count = _address(parts.own, words[place]), 1
+        for bucket in parts.buckets[_span(parts, words[place])]:
+            rows[count] = _address(parts.ngrams, bucket)
+            count += 1
+        vector = vectors[place]
+        weighted_sum(variant, vector, rows, count, None, None, ones)
+        for column in range(len(vector)):
+            vector[column] /= np.float32(count)
+
+
+@compiled
+def _sketch(share: _Share, changes: np.ndarray, saturations: np.ndarray, sketches: np.ndarray) -> None:
+    _, parts, words, _, (first, stop), _, _ = share
+    for place in range(len(words)):
+        _ask_for(sketches, share, place, first, stop)
+        buckets = parts.buckets[_span(parts, words[place])]
+        for bucket in buckets:
+            if first <= bucket < stop:
+                sketches[bucket, 0] += saturations[place] / np.float32(len(buckets) + 1)
+                for column in range(min(SKETCH - 1, changes.shape[1])):
+                    sketches[bucket, column + 1] += changes[place, column]
+
+
+@compiled
+def _limit_gains(share: _Share, changes: np.ndarray, saturations: np.ndarray, sketches: np.ndarray) -> None:
+    _, parts, words, (first, stop), _, _, _ = share
+    for place in range(first, stop):
+        _ask_for(sketches, share, place, 0, len(sketches))
+        change, buckets = changes[place], parts.buckets[_span(parts, words[place])]
+        sampled = change[: SKETCH - 1]
+        own = along = dot(sampled, sampled)
+        for bucket in buckets:
+            along += dot(sampled, sketches[bucket, 1:]) / max(sketches[bucket, 0], np.float32(1))
+        gain = saturations[place] * along / (np.float32(len(buckets) + 1) * own)
+        if gain > _MOST_GAIN:
+            for column in range(len(change)):
+                change[column] *= np.float32(_MOST_GAIN / gain)
+
+
+@compiled
+def _scatter(share: _Share, changes: np.ndarray, saturations: np.ndarray, sketches: np.ndarray) -> None:
+    variant, parts, words, places, (first, stop), rows, scales = share
+    for place, word in enumerate(words):
+        _ask_for(parts.ngrams, share, place, first, stop)
+        _ask_for(sketches, share, place, first, stop)
+        rows[0], scales[0] = _address(parts.own, word), _lock(parts.own_locks, word)
+        count = np.int64(places[0] <= place < places[1] and scales[0] != 0)
+        for bucket in parts.buckets[_span(parts, word)]:
+            if first <= bucket < stop and _lock(parts.ngram_locks, bucket):
+                rows[count] = _address(parts.ngrams, bucket)
+                scales[count] = _lock(parts.ngram_locks, bucket) / max(sketches[bucket, 0], np.float32(1))
+                count += 1
+        spread(variant, rows, count, None, scales, changes[place])
+    for word in words:
+        for bucket in parts.buckets[_span(parts, word)]:
+            if first <= bucket < stop:
+                for column in range(SKETCH):
+                    sketches[bucket, column] = 0
+
+
+@inlined
+def _span(parts: Parts, word: int) -> slice:
+    return slice(parts.offsets[word], parts.offsets[word + 1])
+
+
+@inlined
+def _address(matrix: np.ndarray, row: int) -> Any:
+    return np.int64(matrix.ctypes.data) + np.int64(row) * matrix.strides[0]
+
+
+@inlined
+def _lock(locks: np.ndarray, row: int) -> Any:
+    return locks[uint64(min(np.int64(row), len(locks) - 1))]
+
+
+@inlined
+def _ask_for(matrix: np.ndarray, share: _Share, place: int, first: int, stop: int) -> None:
+    """The next word's rows, as most n-grams are in no cache."""
+    for bucket in share.parts.buckets[_span(share.parts, share.words[min(place + 1, len(share.words) - 1)])]:
+        if first <= bucket < stop:
+            for column in range(0, min(matrix.shape[1], 128) + matrix.shape[1] % 16, 16):
+                prefetch(matrix, np.int64(bucket) * matrix.shape[1] + column)
