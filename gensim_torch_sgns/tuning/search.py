@@ -140,7 +140,8 @@ class _Search:
         )
 
     def _crown(self, trial: _Trial | None) -> None:
-        assert trial
+        if not trial:
+            raise FloatingPointError("training diverged with the first parameters: use a lower alpha")
         self._score = self._goal.report(trial.model) if self._goal.report else trial.points
         self._best = trial
 
@@ -152,7 +153,8 @@ class _Search:
         if best.parameters is self._tried[0][0]:
             return best, score
         reseeded = best.parameters | self._fixed | {"seed": (self._fixed.get("seed") or 1) + 1}
-        return best, self._goal.choose(self._trained(self._whole, reseeded, math.inf))
+        model = self._trained(self._whole, reseeded, math.inf)
+        return best, self._goal.choose(model) if model else -math.inf
 
     def _proposals(self) -> Iterator[dict[str, Any]]:
         """Until time runs out. One that is too long gets fewer epochs, or is passed over."""

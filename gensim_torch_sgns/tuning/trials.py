@@ -1,7 +1,6 @@
 """The parameters that are searched, what a trial of them would cost, and one that stops on time."""
 
 import inspect
-import math
 import time
 import warnings
 from collections.abc import Callable
@@ -55,8 +54,6 @@ def trained(
             warnings.filterwarnings("ignore", "training was unstable")
             model = Watched(corpus, **parameters)
     except (OutOfTimeError, FloatingPointError):
-        if deadline == math.inf:
-            raise
         return None
     model.__class__, model.progress = cls, None
     return model

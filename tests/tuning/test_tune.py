@@ -104,3 +104,14 @@ def test_words_are_chosen_and_reported_on_different_halves():
 def test_bad_arguments(arguments, cause):
     with pytest.raises((ValueError, TypeError), match=cause):
         tune(CORPUS, **arguments)
+
+
+def test_a_winner_that_diverges_with_the_next_seed_is_still_returned(monkeypatch):
+    def train(model, *arguments, plain=Word2Vec.train, **named):
+        if model.seed == 2:
+            raise FloatingPointError
+        return plain(model, *arguments, **named)
+
+    monkeypatch.setattr(Word2Vec, "train", train)
+    best = tune(CORPUS, wide_windows, seconds=200, **FIXED)
+    assert best.model.window > 5 and best.score == -np.inf
