@@ -116,7 +116,9 @@ class FastText(Word2Vec, gensim_fasttext.FastText, _Beneath):
         wv.vectors_vocab, wv.vectors_ngrams = parts.own, parts.ngrams
         if not wv.bucket:
             wv.vectors = parts.own
-        if self.hs and hasattr(self, "syn1") and self.syn1 is getattr(self, "syn1neg", None):  # from a Facebook file
+        if (
+            self.hs and hasattr(self, "syn1") and self.syn1 is getattr(self, "syn1neg", None)
+        ):  # from a Facebook file
             self.syn1 = self.syn1.copy()
         job = super()._job(epoch_words)
         weights = job.weights._replace(locks=parts.word_locks())

@@ -26,9 +26,7 @@ def as_json_lines(corpus):
             records.writelines(json.dumps({"id": n, "body": line}) + "\n" for n, line in enumerate(lines))
         plain = seconds(lambda: Word2Vec(corpus_file=corpus, workers=2), 1)
         ours = seconds(lambda: Word2Vec(Texts(path, field="body"), workers=2), 1)
-        print(
-            f"JSON Lines {ours:.1f} s; plain {plain:.1f} s; gensim's tokeniser {seconds(parse, 1):.1f} s"
-        )
+        print(f"JSON Lines {ours:.1f} s; plain {plain:.1f} s; gensim's tokeniser {seconds(parse, 1):.1f} s")
 
 
 def main():

@@ -18,6 +18,7 @@ def our_class(monkeypatch, tmp_path):
     monkeypatch.setattr(suite, "FT_gensim", fasttext.FastText)
     monkeypatch.setattr(gensim.models.fasttext, "load_facebook_model", fasttext.load_facebook_model)
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+    monkeypatch.chdir(tmp_path)  # some save there
 
 
 class TestModel(suite.TestFastTextModel):
