@@ -9,6 +9,7 @@ from typing import Any
 __version__ = "0.2.0"
 
 _HOMES = {
+    "Doc2Vec": "doc2vec",
     "FastText": "fasttext",
     "Phrases": "phrases",
     "Texts": "texts",

@@ -14,12 +14,13 @@ from typing import Any, Self
 
 from gensim.models import fasttext as gensim_fasttext
 
+from .doc2vec import Doc2Vec
 from .fasttext import FastText, load_facebook_model
 from .model.saving.persistence import gensim_class
 from .phrases import FrozenPhrases, Phrases
 from .word2vec import Word2Vec
 
-_CLASSES = {gensim_class(cls): cls for cls in (Word2Vec, FastText, Phrases, FrozenPhrases)}
+_CLASSES = {gensim_class(cls): cls for cls in (Word2Vec, FastText, Doc2Vec, Phrases, FrozenPhrases)}
 _OURS = {**_CLASSES, gensim_fasttext.load_facebook_model: load_facebook_model}
 
 

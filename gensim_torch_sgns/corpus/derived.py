@@ -65,7 +65,7 @@ def whole_sentences(
     """Ids and the bounds of their sentences. A file's chunk may end inside one, which then waits."""
     rest = np.zeros(0, np.int32)
     with closing(chunks):
-        for tokens, _, bounds in chunks:
+        for tokens, _, bounds, _ in chunks:
             if bounds is not None:
                 yield tokens >> 1, np.asarray(bounds, np.int64)
             elif len(tokens):

@@ -31,7 +31,7 @@ class TextFiles(NamedTuple):
         with closing(scans):
             for (_, opens_file), scanned, ids in scans:
                 assert scanned
-                tokens, _, ends_line = scanned
+                tokens, _, ends_line, _ = scanned
                 sentences, room = _mark_sentences(
                     tokens, ids, self.by_lines, self.longest_sentence, 0 if opens_file else room
                 )

@@ -28,7 +28,7 @@ class _Group(NamedTuple):
     def check(self, positions: Iterable[int]) -> None:
         for at in positions:
             word = self.words[at]
-            if type(word) is not str and type(word) is not int and not _can_be_a_key(word):
+            if type(word) is not str and type(word) is not int and not can_be_a_key(word):
                 sentence = bisect.bisect_right(self.bounds, at) - 1
                 raise TypeError(
                     f"token {at - self.bounds[sentence]} of sentence {self.first + sentence} "
@@ -129,7 +129,7 @@ def _tokens_of(sentence: Any, number: int) -> Any:
     raise TypeError(f"sentence {number} (counting from 0) is {sentence!r:.60}, not a list of words: {advice}")
 
 
-def _can_be_a_key(word: object) -> bool:
+def can_be_a_key(word: object) -> bool:
     try:
         hash(word)
     except TypeError:

@@ -24,7 +24,7 @@ class Recording:
         self._file = tempfile.SpooledTemporaryFile(_MEMORY_BYTES)  # noqa: SIM115
         self.close = weakref.finalize(self, _discard, self._file)
         self._bounds, self._seeking = [0], threading.Lock()
-        self.sentences = 0
+        self.sentences = self.tags = 0
         for _ in self.record(chunks):
             pass
 
@@ -35,6 +35,7 @@ class Recording:
         try:
             for chunk in chunks:
                 self.sentences += chunk.sentences
+                self.tags += chunk.tags
                 rest = np.concatenate([rest, chunk.tokens])
                 if len(rest) > _BLOCK_WORDS:
                     cuts = cut_points(rest, _BLOCK_WORDS)[:-1]
@@ -99,7 +100,8 @@ class Recording:
                 if token & 1 and sentence:
                     yield sentence
                     sentence = []
-                sentence.append(words[token >> 1])
+                if token >= 0:
+                    sentence.append(words[token >> 1])
         if sentence:
             yield sentence
 

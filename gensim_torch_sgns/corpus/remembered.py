@@ -1,5 +1,6 @@
 """A corpus that is read once, however many models and passes follow."""
 
+import itertools
 from collections.abc import Generator, Hashable, Iterable, Iterator
 from contextlib import closing
 from typing import Any
@@ -18,6 +19,7 @@ class Remembered(SelfEncoding):
     """After one whole pass it replays its ids, less any empty sentences."""
 
     _memory: tuple[object, Recording, list[Hashable]] | None = None
+    _tags: list[Any] | None = None  # of each sentence, if `_open` notes them
 
     def __init__(self, source: Iterable[Any]) -> None:
         self._source = source
@@ -54,6 +56,10 @@ class Remembered(SelfEncoding):
             pass
         assert self._memory
         return self._memory[2]
+
+    def tag_lists(self) -> Iterator[Any]:
+        """Of the sentences that have been read. Without tags of their own, they are numbered."""
+        yield from zip(itertools.count()) if self._tags is None else self._tags
 
     def __iter__(self) -> Iterator[list[Any]]:
         return filter(None, spelled_out(self))

@@ -40,6 +40,11 @@ class Scanned(NamedTuple):
     tokens: np.ndarray  # the lexicon's own numbers; a word after a line end opens a sentence
     new_words: bytes  # those that this block added to the lexicon, each followed by the separator
     ends_line: bool
+    edges: np.ndarray  # as `_find_words` notes them
+
+    def words_before(self, spaces: np.ndarray) -> np.ndarray:
+        """For each of these places in the block."""
+        return np.searchsorted(self.edges, (spaces << 1).astype(np.int32), "right") // 2
 
 
 def scan_all[Note](
@@ -96,7 +101,8 @@ class Lexicon:
                 text, edges, keys, tokens, done, self._table, self.count, self._spellings, self._spelled
             )
             if done == words:
-                return Scanned(tokens, self._spellings[first_new : self._spelled].tobytes(), bool(ends_line))
+                new_words = self._spellings[first_new : self._spelled].tobytes()
+                return Scanned(tokens, new_words, bool(ends_line), edges[: 2 * words])
             crowded, self._table = self._table, _new_table(2 * len(self._table))
             _rehash(crowded, self._table)
 

@@ -12,10 +12,12 @@ import numpy as np
 
 from ..jit import compiled
 from .derived import SelfEncoding, reader_of
+from .documents import documents_of
 from .files import TextFiles, files_of
 from .iterables import Sentences, holds_iterators, holds_its_sentences, one_pass_error
 from .recording import Recording
 from .sharing import Share
+from .tags import Tags
 from .tokens import Chunk, Numbering, lookup_in, with_room
 
 _GLIMPSED_CHUNKS = 8  # 130,000 words or more: less than is read before any training in any case
@@ -56,11 +58,22 @@ class Corpus:
     """Files and plain lists are encoded once and replayed; other iterables are read on each pass."""
 
     def __init__(
-        self, iterable: Any, path: Any, threads: int, cache: bool = False, share: Share | None = None
+        self,
+        iterable: Any,
+        path: Any,
+        threads: int,
+        cache: bool = False,
+        share: Share | None = None,
+        tags: Tags | None = None,
     ) -> None:
+        """With `tags`, it is one of documents."""
         self._origin = iterable if path is None else os.fsdecode(path)
         self._reader: Any
-        if path is not None or share:  # a rank's parts must be those of the corpus that it counts
+        if tags:
+            self._reader, self._root = documents_of(
+                iterable, None if path is None else self._origin, tags, share, cache
+            )
+        elif path is not None or share:  # a rank's parts must be those of the corpus that it counts
             files = files_of(iterable) if path is None else TextFiles([self._origin])
             self._reader, self._root = (
                 (files or Sentences(iterable, is_cached=cache))._replace(share=share),
@@ -68,8 +81,10 @@ class Corpus:
             )
         else:
             self._reader, self._root = reader_of(iterable, cache)
-        self._files = self._reader if isinstance(self._reader, TextFiles) else files_of(self._root)
-        self.share = share
+        self._files = next(
+            (f for f in (self._reader, self._root) if isinstance(f, TextFiles)), files_of(self._root)
+        )
+        self.share, self.tags = share, tags
         self.is_path = path is not None
         self._threads = threads
         paths = self._files.paths if self._files else []
@@ -110,8 +125,7 @@ class Corpus:
                 if self.share:
                     self.share.note_words(len(numbering))
                 counts = with_room(counts, len(numbering))
-                _tally(chunk.tokens, counts)
-                words += len(chunk.tokens)
+                words += _tally(chunk.tokens, counts)
                 sentences += chunk.sentences
                 yield chunk
 
@@ -146,13 +160,13 @@ class Corpus:
             with closing(self._reader.encode(self._lookup, self._threads)) as chunks:
                 self._recording, self._words = Recording(chunks), None
         self._rows = None if self._words is None else self._lookup(self._words)
-        return self._recording.words if self._recording else None
+        return self._recording.words - self._recording.tags if self._recording else None
 
     def glimpse(self) -> tuple[int, int]:
         """The words and sentences at the start of a stream. The next `read` goes on with the same pass."""
         chunks = self._reader.encode(self._lookup, self._threads)
         self._begun = head, _ = list(itertools.islice(chunks, _GLIMPSED_CHUNKS)), chunks
-        return sum(len(chunk.tokens) for chunk in head), sum(chunk.sentences for chunk in head)
+        return sum(len(chunk.tokens) - chunk.tags for chunk in head), sum(chunk.sentences for chunk in head)
 
     def read(
         self, shuffler: np.random.Generator | None, expect_words: bool, words: int = 0
@@ -167,7 +181,7 @@ class Corpus:
             for chunk in itertools.chain(head, chunks):
                 sentences += chunk.sentences
                 self.waited += 0 if self._recording else time.perf_counter() - asked
-                yield chunk
+                yield self.tags.resolved(chunk) if self.tags else chunk
                 asked = time.perf_counter()
         if expect_words and not sentences and self._may_run_dry():
             raise one_pass_error("it was empty on this pass")
@@ -201,6 +215,11 @@ def _is_spent_by_a_pass(source: object) -> bool:
 
 
 @compiled
-def _tally(tokens: np.ndarray, counts: np.ndarray) -> None:
-    for at in range(len(tokens)):
-        counts[np.uint32(tokens[at] >> 1)] += 1
+def _tally(tokens: np.ndarray, counts: np.ndarray) -> int:
+    """Returns the number of words."""
+    words = 0
+    for token in tokens:
+        if token >= 0:
+            counts[np.uint32(token >> 1)] += 1
+            words += 1
+    return words

@@ -20,6 +20,7 @@ class Chunk(NamedTuple):
     tokens: np.ndarray
     sentences: int
     bounds: Sequence[int] | None = None  # of its sentences, if they are whole; this shows the empty ones
+    tags: int = 0  # of the tokens, those that are not words
 
 
 def chunk_of(ids: np.ndarray, bounds: Any) -> Chunk:
@@ -97,7 +98,8 @@ def _find_cuts(tokens: np.ndarray, words: int, cuts: np.ndarray) -> int:
 @compiled
 def translate(tokens: np.ndarray, ids: np.ndarray) -> None:
     for at in range(len(tokens)):
-        tokens[at] = ids[np.uint32(tokens[at] >> 1)] << 1 | tokens[at] & 1
+        if tokens[at] >= 0:
+            tokens[at] = ids[np.uint32(tokens[at] >> 1)] << 1 | tokens[at] & 1
 
 
 def with_room(array: np.ndarray, length: int) -> np.ndarray:

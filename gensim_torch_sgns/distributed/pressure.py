@@ -31,7 +31,7 @@ class Pressure:
     def pushes_of(self, batch: Batch, task: Task, layout: Layout, weight: float) -> list[Push]:
         """In any thread."""
         centres = len(batch.words)
-        pairs = int((batch.stops - batch.starts).sum(dtype=np.int64)) - centres
+        pairs = int(batch.input_counts().sum(dtype=np.int64))
         if not pairs:
             return []
         gain = KAPPA * weight * batch.alpha * (pairs / centres if task.skip_gram else 1)
@@ -43,7 +43,13 @@ class Pressure:
             nodes = task.tree.paths(batch.words)
             targets += len(nodes) / centres
             pushes.append(Push(NODES, self._staged(nodes), gain))
-        return [*pushes, Push(INPUTS, words, gain * targets)]
+        if task.window:
+            pushes.append(Push(INPUTS, words, gain * targets))
+        if task.extras:
+            pushes.append(
+                Push(INPUTS, self._staged(batch.extras.by_centre()), KAPPA * weight * batch.alpha * targets)
+            )
+        return pushes
 
     def add(self, pushes: list[Push]) -> None:
         for matrix, rows, gain in pushes:

@@ -4,6 +4,9 @@ from collections.abc import Callable, Generator, Iterable
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
+from numba import uint64
+
+from ..jit import inlined
 
 # As in gensim, a pair whose logit is this far from zero has no gradient and no loss.
 CUTOFF = 6.0
@@ -13,11 +16,16 @@ MAX_DEPTH = 128  # nodes on a word's path; Huffman's tree over 64-bit counts has
 class Weights(NamedTuple):
     """The arrays that training updates: float32, C-contiguous and writable."""
 
-    inputs: np.ndarray  # (words, size): gensim's wv.vectors
+    inputs: np.ndarray  # (words, size): gensim's wv.vectors, and after them any tags' dv.vectors
     locks: np.ndarray  # (words,), or (1,) for all: scales each update of an input row; never written
     outputs: np.ndarray | None = None  # (words, size): syn1neg, with negative sampling
     biases: np.ndarray | None = None  # (words,): added to the outputs' logits, with NCE
     nodes: np.ndarray | None = None  # (words, size): syn1, with hierarchical softmax
+
+    @property
+    def width(self) -> int:
+        """Of a target's row, and so of a hidden vector. It is `size`, unless the task concatenates."""
+        return next(rows for rows in (self.outputs, self.nodes, self.inputs) if rows is not None).shape[1]
 
     @property
     def nbytes(self) -> int:
@@ -33,9 +41,7 @@ class Tree(NamedTuple):
 
     def paths(self, words: np.ndarray) -> np.ndarray:
         """The nodes on these words' paths, end to end."""
-        stops = self.offsets[words + 1]
-        depths = stops - self.offsets[words]
-        return self.nodes[np.arange(depths.sum()) + (stops - np.cumsum(depths)).repeat(depths)]
+        return _spans(self.nodes, self.offsets[words], self.offsets[words + 1])
 
 
 NO_TREE = Tree(np.zeros(0, np.int64), np.zeros(0, np.int32), np.zeros(0, np.uint8))  # for compiled code
@@ -59,6 +65,8 @@ class Task(NamedTuple):
     # targets, as it would one pair at a time. That draws them together. Tile engines leave it out.
     lookahead: float = 0.0
     copies: int = 1  # of the weights, that a device must have room for
+    extras: int = 0  # the most that a centre has. With any, `window` may be 0
+    concatenates: bool = False  # then each centre has just `extras` inputs, which lie side by side
 
 
 class Layout(NamedTuple):
@@ -78,6 +86,29 @@ class Layout(NamedTuple):
         return centres // (self.stride * self.reuse) * self.stride + centres % self.stride
 
 
+class Extras(NamedTuple):
+    """Input rows that join each centre's context: centre i's are `rows[starts[i]:stops[i]]`.
+
+    Neighbours have the same span, or else spans that touch. A span may be empty.
+    """
+
+    rows: np.ndarray  # int32, as the others
+    starts: np.ndarray
+    stops: np.ndarray
+
+    def by_centre(self) -> np.ndarray:
+        """Each centre's rows, end to end."""
+        return _spans(self.rows, self.starts, self.stops)
+
+
+def _spans(items: np.ndarray, starts: np.ndarray, stops: np.ndarray) -> np.ndarray:
+    lengths = stops - starts
+    return items[np.arange(lengths.sum()) + (stops - np.cumsum(lengths)).repeat(lengths)]
+
+
+NO_EXTRAS = Extras(*np.zeros((3, 0), np.int32))
+
+
 class Batch(NamedTuple):
     """Words after subsampling. Centre i's context is `words[starts[i]:stops[i]]`, less itself."""
 
@@ -87,6 +118,23 @@ class Batch(NamedTuple):
     repeats: np.ndarray  # (n,) float32: the chance that two words of centre i's widest window are the same
     negatives: np.ndarray  # (sets, set_size) int32 rows; one that equals the centre is skipped
     alpha: float
+    extras: Extras = NO_EXTRAS
+
+    def input_counts(self) -> np.ndarray:
+        """Of each centre."""
+        contexts = self.stops - self.starts - 1
+        return contexts + (self.extras.stops - self.extras.starts) if len(self.extras.starts) else contexts
+
+
+@inlined
+def input_count(batch: Batch, centre: int) -> int:
+    at, extras = uint64(centre), batch.extras
+    return (
+        batch.stops[at]
+        - batch.starts[at]
+        - 1
+        + (extras.stops[at] - extras.starts[at] if len(extras.starts) else 0)
+    )
 
 
 Maker = Callable[[], Batch]

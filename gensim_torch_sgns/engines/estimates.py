@@ -50,7 +50,7 @@ def feeders(task: Task, weights: Weights, gpu: driver.Gpu) -> int:
 
 
 def _cpu_seconds(task: Task, weights: Weights) -> float:
-    words, size = weights.inputs.shape
+    words, size = len(weights.inputs), weights.width
     targets = (task.negative + 1 if task.negative else 0) + (words.bit_length() if task.tree else 0)
     # CBOW's rows are not reused within a step, so each costs it more.
     pairs_per_word = (task.window + 1) * targets if task.skip_gram else 1.5 * (task.window + 1 + targets)
@@ -61,7 +61,11 @@ def _cpu_seconds(task: Task, weights: Weights) -> float:
 def _gpu_rate(task: Task, weights: Weights, gpu: driver.Gpu) -> float:
     """In words a second."""
     size = weights.inputs.shape[1]
-    is_fused = not task.deterministic and size <= MAX_KERNEL_SIZE and gpu.capability >= OLDEST_FOR_THE_KERNEL
+    is_fused = (
+        not (task.deterministic or task.concatenates)
+        and size <= MAX_KERNEL_SIZE
+        and gpu.capability >= OLDEST_FOR_THE_KERNEL
+    )
     speed = (2 if gpu.capability >= (8, 0) else 1) if is_fused else 1 / 4
     return speed * _MULTIPROCESSOR_FLOATS * gpu.multiprocessors / (typical_widths(task).per_word * size)
 

@@ -12,7 +12,7 @@ from ..training.contract import Job
 from ..training.shuffling import LONGEST_PIECE
 from .huffman import tree_of
 from .parameters import check_parameters, worker_count
-from .starting import brevity, starting_biases
+from .starting import brevity, starting_biases, width_of
 
 
 def make_trainable(model: Any) -> None:
@@ -30,12 +30,12 @@ def make_trainable(model: Any) -> None:
             setattr(owner, name, usable)
 
 
-def job_of(model: Any, epoch_words: int) -> Job:
+def job_of(model: Any, epoch_words: int, writable: bool = True) -> Job:
     """Costs nothing per word of the vocabulary, unless the epoch repays it or NCE needs it."""
     words, negative, workers = len(model.wv), int(model.negative), worker_count(model.workers)
     table = model.cum_table if negative else ()
     cumulative = checked("cum_table", table, np.uint32, (words if negative else 0,))
-    weights = _weights_of(model)
+    weights = _weights_of(model, writable)
     task = Task(
         skip_gram=bool(model.sg),
         window=min(int(model.window), LONGEST_PIECE),
@@ -60,15 +60,18 @@ def job_of(model: Any, epoch_words: int) -> Job:
     return Job(task, weights, odds, model.engine, model.device, *totals)
 
 
-def _weights_of(model: Any) -> Weights:
-    words, shape = len(model.wv), (len(model.wv), int(model.wv.vector_size))
+def _weights_of(model: Any, writable: bool = True) -> Weights:
+    words, size = len(model.wv), int(model.wv.vector_size)
+    shape = words, width_of(model)
 
     def floats(owner: Any, name: str, *shapes: tuple[int, ...]) -> np.ndarray:
-        return checked(name, getattr(owner, name.removeprefix("wv."), None), np.float32, *shapes)
+        return checked(
+            name, getattr(owner, name.removeprefix("wv."), None), np.float32, *shapes, writable=writable
+        )
 
     locks = getattr(model.wv, "vectors_lockf", [1])
     weights = Weights(
-        inputs=floats(model.wv, "wv.vectors", shape),
+        inputs=floats(model.wv, "wv.vectors", (words, size)),
         locks=checked("wv.vectors_lockf", locks, np.float32, (words,), (1,)),
         outputs=floats(model, "syn1neg", shape) if model.negative else None,
         biases=floats(model, "biases", (words,)) if model.objective == "nce" else None,

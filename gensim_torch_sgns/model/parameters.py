@@ -5,6 +5,7 @@ import math
 from collections.abc import Mapping
 from typing import Any
 
+from ..corpus.tags import MOST_TAGS
 from ..distributed import Solo
 from ..threads import usable_cores
 
@@ -40,11 +41,12 @@ _RANGES = {
     "min_n": (0, 2**31 - 1),
     "max_n": (0, 2**31 - 1),
     "bucket": (0, 2**31 - 1),
+    "dm_tag_count": (0, MOST_TAGS),
 }
 _MOST_NCE_NEGATIVES = 200  # its logits lie near -log(negative), and must stay inside the cutoff
 _OPTIONAL = {"epochs", "sample", "seed", "start_alpha", "end_alpha"}
 _OPTIONAL |= {"max_vocab_size", "max_final_vocab", "total_examples", "total_words"}
-_WHOLE = {"vector_size", "epochs", "seed", "min_n", "max_n", "bucket"}
+_WHOLE = {"vector_size", "epochs", "seed", "min_n", "max_n", "bucket", "dm_tag_count"}
 _MAY_BE_INFINITE = {"max_vocab_size", "max_final_vocab"}
 _MAY_BE_TEXT = {"alpha", "min_alpha", "window", "negative", "ns_exponent", "workers"}  # gensim converts these
 _CHOICES = {
@@ -92,9 +94,14 @@ def check_ranks_agree(model: Any, team: Solo) -> None:
         team.agree(
             {name: getattr(model, name) for name in SHARED_PARAMETERS}
             | {name: getattr(model.wv, name, None) for name in ("min_n", "max_n", "bucket")}
+            | {name: getattr(model, name, None) for name in ("dbow_words", "dm_concat", "dm_tag_count")}
             | {name: run.get(name) for name in ("total_examples", "total_words", "epochs_done")}
-            | {"the vocabulary": hashlib.sha256(repr(model.wv.index_to_key).encode()).hexdigest()[:12]}
+            | {"the vocabulary": _digest(model.wv), "the tags": _digest(getattr(model, "dv", None))}
         )
+
+
+def _digest(vectors: Any) -> str:
+    return hashlib.sha256(repr(getattr(vectors, "index_to_key", None)).encode()).hexdigest()[:12]
 
 
 def worker_count(workers: int) -> int:

@@ -6,6 +6,7 @@ from typing import Any
 from gensim.models import Word2Vec
 
 from ..corpus import Corpus, Share, check_source
+from ..corpus.tags import Tags
 from ..distributed import team_of
 from .parameters import worker_count
 
@@ -33,9 +34,21 @@ class Reading(Word2Vec):
         team = team_of(self.distributed)
         share = Share(team.rank, team.size) if self.distributed else None
         if not (hold or self.cache_corpus):
-            return Corpus(iterable, path, worker_count(self.workers), share=share)
-        self._held = _HeldCorpus(iterable, path, worker_count(self.workers), self.cache_corpus, share)
+            return Corpus(iterable, path, worker_count(self.workers), share=share, tags=self._new_tags())
+        self._held = _HeldCorpus(
+            iterable, path, worker_count(self.workers), self.cache_corpus, share, self._new_tags()
+        )
         return self._held
+
+    def _new_tags(self) -> Tags | None:
+        """For a model whose corpus is one of documents."""
+        return None
+
+    def _note_counted(self, corpus: Corpus) -> None:
+        """Take what a count found besides the words."""
+
+    def _prepare(self, corpus: Corpus) -> int | None:
+        return corpus.prepare(self.wv.key_to_index, len(self.wv))
 
     def _check_corpus_sanity(
         self, corpus_iterable: Any = None, corpus_file: Any = None, passes: int = 1

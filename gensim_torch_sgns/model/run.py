@@ -121,7 +121,7 @@ class TrainCall:
         """Epochs with no callback between them. Everything is read afresh, as one may have changed it."""
         model, team = self._model, self._team
         check_ranks_agree(model, team)
-        recorded_words = self._corpus.prepare(model.wv.key_to_index, len(model.wv))
+        recorded_words = model._prepare(self._corpus)
         job = model._job(team.epoch_words(recorded_words, self._expected_words()))
         if self._run.get("is_first") and not epochs.start:
             scatter_outputs(model, job.weights, job.task.tree)

@@ -19,7 +19,12 @@ def align_matrices(model: Word2Vec) -> None:
     model.wv.vectors = matutils.zeros_aligned(shape, inputs.dtype)
     model.wv.vectors[:] = inputs
     for name in output_matrices(model):
-        setattr(model, name, matutils.zeros_aligned(shape, np.float32))
+        setattr(model, name, matutils.zeros_aligned((shape[0], width_of(model)), np.float32))
+
+
+def width_of(model: Word2Vec) -> int:
+    """Of the output matrices."""
+    return int(model.layer1_size if getattr(model, "dm_concat", 0) else model.wv.vector_size)
 
 
 def output_matrices(model: Word2Vec) -> list[str]:
@@ -59,7 +64,7 @@ def scatter_outputs(model: Word2Vec, weights: Weights, tree: Tree | None) -> Non
             reach = _LEAST_REACH + _MOST_REACH * brief * known / (known + _WELL_KNOWN**2)
             random.random(out=rows, dtype=np.float32)
             rows -= 0.5
-            rows *= (2 * brief / size**0.5 * reach).astype(np.float32)[:, None]
+            rows *= (2 * brief / weights.width**0.5 * reach).astype(np.float32)[:, None]
 
 
 def starting_biases(model: Word2Vec) -> np.ndarray:

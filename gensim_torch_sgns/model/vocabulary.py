@@ -72,6 +72,7 @@ class Vocabulary(Reading):
                 counts, words, sentences = corpus.count(corpus is self._held, report)
                 self.raw_vocab = team.merged_counts(counts, corpus.share)
                 words, sentences = team.total([words, sentences])
+        self._note_counted(corpus)
         message = "collected %i word types from a corpus of %i raw words and %i sentences"
         logger.info(message, len(self.raw_vocab), words, sentences)
         return words, sentences

@@ -28,6 +28,15 @@ def cbow(model: Embeddings, windows: Tensor, mask: Tensor, *, mean: bool = True)
     return total / mask.sum(-1, keepdim=True).clamp(min=1) if mean else total
 
 
+def concatenation(model: Embeddings, places: Tensor) -> Tensor:
+    """Doc2Vec's `dm_concat`: the rows `places` (n, count), side by side in hidden vectors (n, count * size).
+
+    Its other modes need nothing new, as a tag is one more input row: in PV-DM it joins the window in
+    `cbow`, and in PV-DBOW it is a context of `skip_gram` for every word of its document.
+    """
+    return model.embed(places).flatten(-2)
+
+
 def subwords(model: Embeddings, parts: Tensor, mask: Tensor) -> Tensor:
     """FastText's word vectors (..., size): the mean of the rows `parts` (..., width) where `mask` is true.
 

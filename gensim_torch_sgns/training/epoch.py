@@ -59,7 +59,7 @@ class Epoch:
                     some = portion._replace(pieces=portion.pieces[:32])
                     sample(make_batch(some, job.odds, self._engine.layout, 0, 0))
                     sample = None
-                tally = Tally(portion.sentences, portion.words)
+                tally = Tally(portion.sentences, portion.words - portion.tags)
                 handed_out.add(tally)
                 self._in_training.append(tally)
                 yield functools.partial(self._make, portion, alpha, int(self._random.integers(2**63)), tally)
@@ -77,6 +77,6 @@ class Epoch:
         batch = make_batch(portion, self._job.odds, self._engine.layout, max(alpha, _LEAST_ALPHA), seed)
         tally.effective_words = len(batch.words)
         if self._job.task.compute_loss:
-            contexts = batch.stops - batch.starts - 1
+            contexts = batch.input_counts()
             tally.examples = int((contexts if self._job.task.skip_gram else contexts > 0).sum(dtype=np.int64))
         return batch

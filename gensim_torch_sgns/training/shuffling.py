@@ -21,6 +21,7 @@ class Portion(NamedTuple):
     pieces: np.ndarray
     words: int
     sentences: int
+    tags: int = 0  # of the `words`
 
 
 def portions(
@@ -45,15 +46,15 @@ def portions(
 
 def _deal(pool: list[Chunk], words: int, random: np.random.Generator) -> Iterator[Portion]:
     tokens = np.concatenate([chunk.tokens for chunk in pool]) if len(pool) > 1 else pool[0].tokens
-    sentences = sum(chunk.sentences for chunk in pool)
+    totals = sum(chunk.sentences for chunk in pool), sum(chunk.tags for chunk in pool)
     cuts = cut_points(tokens, PIECE_WORDS)
     pieces = cuts[random.permutation(len(cuts) - 1)[:, None] + (0, 1)]
     if len(tokens) <= words:
-        yield Portion(tokens, pieces, len(tokens), sentences)
+        yield Portion(tokens, pieces, len(tokens), *totals)
         return
     before = np.concatenate([[0], np.cumsum(pieces[:, 1] - pieces[:, 0])])
     shares = np.linspace(0, len(tokens), -(-len(tokens) // words) + 1)
     for first, last in itertools.pairwise(np.unique(np.searchsorted(before, shares)).tolist()):
         start, stop = int(before[first]), int(before[last])
-        credit = sentences * stop // len(tokens) - sentences * start // len(tokens)
-        yield Portion(tokens, pieces[first:last], stop - start, credit)
+        credits = (total * stop // len(tokens) - total * start // len(tokens) for total in totals)
+        yield Portion(tokens, pieces[first:last], stop - start, *credits)

@@ -7,47 +7,57 @@ from queue import SimpleQueue
 import numpy as np
 
 from ...threads import ordered_map
-from ..contract import NO_TREE, Batch, Maker, Task, Weights
+from ..contract import NO_TREE, Batch, Layout, Maker, Task, Weights
 from .in_step import InStep
 from .kernel import train_centres
-from .pacing import PRIVATE_BYTES, pace
+from .pacing import PADDED_BYTES, PRIVATE_BYTES, pace, variant_for
 from .rounds import train_in_rounds
-from .simd import Variant
 from .state import Rule, Worker, group_for, new_scratch
 from .tables import BUSY_USES, new_table, padded
 
 
+def kernel_parts(task: Task, weights: Weights, layout: Layout, pads: bool) -> tuple[Rule, list[np.ndarray]]:
+    """The rule, and the inputs, outputs and nodes. If it `pads`, they are aligned copies where that pays."""
+    width, absent = weights.width, np.zeros((0, weights.width), np.float32)
+    arrays = [
+        absent if array is None else array for array in (weights.inputs, weights.outputs, weights.nodes)
+    ]
+    room = PADDED_BYTES * pads
+    matrices = list(arrays)
+    for index in 2, 1, 0:  # the inputs come last, as with tags they are many and each is seldom hit
+        if arrays[index].nbytes <= room and task.epoch_words >= 20 * len(arrays[index]):
+            matrices[index], room = padded(arrays[index], arrays[index].shape[1]), room - arrays[index].nbytes
+    if weights.biases is not None:
+        matrices[1] = padded(arrays[1], width + 2)
+        matrices[1][:, width], matrices[1][:, width + 1] = weights.biases, task.log_noise
+    rule = Rule(
+        task.skip_gram,
+        task.cbow_mean,
+        task.compute_loss,
+        width,
+        group_for(task, width),
+        weights.biases is not None,
+        task.window,
+        task.lookahead,
+        layout,
+        task.negative / max(layout.set_size, 1),
+        task.tree or NO_TREE,
+        weights.locks,
+        stop=np.zeros(1, np.bool_),
+    )
+    return rule, matrices
+
+
 class NumbaEngine:
     def __init__(self, task: Task, weights: Weights) -> None:
-        self._weights = weights
-        self._size = size = weights.inputs.shape[1]
-        absent = np.zeros((0, size), np.float32)
-        arrays = [
-            absent if array is None else array for array in (weights.inputs, weights.outputs, weights.nodes)
-        ]
-        self._pace = pace(task, size, sum(map(len, arrays)))
+        self._task, self._weights, size = task, weights, weights.width
+        self._pace = pace(task, size)
         self.layout = self._pace.layout
-        self._matrices = [padded(array, size) for array in arrays] if self._pace.pads else list(arrays)
-        if weights.biases is not None:
-            self._matrices[1] = padded(arrays[1], size + 2)
-            self._matrices[1][:, size], self._matrices[1][:, size + 1] = weights.biases, task.log_noise
-        self._traffic = [np.zeros((len(array) if self._pace.replicas > 1 else 0, 2)) for array in arrays]
-        self._rule = Rule(
-            task.skip_gram,
-            task.cbow_mean,
-            task.compute_loss,
-            size,
-            group_for(task, size),
-            weights.biases is not None,
-            task.window,
-            task.lookahead,
-            self.layout,
-            task.negative / max(self.layout.set_size, 1),
-            task.tree or NO_TREE,
-            weights.locks,
-            stop=np.zeros(1, np.bool_),
-        )
-        self._variant = Variant(size, task.skip_gram, serves_any_size=not self._pace.repays_compiling)
+        self._rule, self._matrices = kernel_parts(task, weights, self.layout, pads=True)
+        self._traffic = [
+            np.zeros((len(rows) if self._pace.replicas > 1 else 0, 2)) for rows in self._matrices
+        ]
+        self._variant = variant_for(task, size, task.epoch_words * task.epochs)
         self._is_racing = self._pace.replicas > 1 and not task.deterministic
         capacity = PRIVATE_BYTES // (4 * size) if self._is_racing else 0
         self._workers = [self._new_worker(capacity) for _ in range(self._pace.replicas)]
@@ -80,11 +90,11 @@ class NumbaEngine:
 
     def tables(self) -> dict[str, np.ndarray]:
         tables = {
-            name: matrix[:, : self._size]
+            name: matrix[:, : getattr(self._weights, name).shape[1]]
             for name, matrix in zip(("inputs", "outputs", "nodes"), self._matrices, strict=True)
             if len(matrix)
         }
-        biases = {} if self._weights.biases is None else {"biases": self._matrices[1][:, self._size]}
+        biases = {} if self._weights.biases is None else {"biases": self._matrices[1][:, self._rule.size]}
         return tables | biases
 
     def close(self) -> None:
@@ -101,4 +111,4 @@ class NumbaEngine:
 
     def _new_worker(self, capacity: int) -> Worker:
         inputs, outputs, nodes = map(new_table, self._matrices, self._traffic, [capacity] * 3)
-        return Worker((inputs, outputs, nodes), new_scratch(self._rule))
+        return Worker((inputs, outputs, nodes), new_scratch(self._rule, self._task.extras))

@@ -6,7 +6,8 @@ import numpy as np
 from numba import uint64
 
 from ...jit import compiled, inlined
-from ..contract import Batch
+from ..contract import Batch, input_count
+from .inputs import list_inputs, look_up_leg
 from .rows import prefetch_row
 from .state import GROUP, LEG, Rule, Scratch
 from .steps import plan_of, train_group
@@ -33,26 +34,13 @@ def train_centres(
         if group < first:
             continue
         if (group - first) % LEG == 0:
-            origin = _look_up_inputs(rule, inputs, scratch, batch, group)
-        for entering in range(rule.group):
-            prefetch_row(
-                variant, scratch.inputs[uint64(group + entering + min(rule.window, 16) + GROUP - origin)]
-            )
-        loss += train_group(variant, rule, scratch, batch, group, min(rule.group, last - group), origin)
+            origin = look_up_leg(rule, inputs, scratch, batch, group)
+        count = min(rule.group, last - group)
+        list_inputs(variant, rule, inputs, scratch, batch, group, count, origin)
+        loss += train_group(variant, rule, scratch, batch, group, count, origin)
         if rule.stop[0]:
             break
     return loss
-
-
-@inlined
-def _look_up_inputs(rule: Rule, inputs: Table, scratch: Scratch, batch: Batch, centre: int) -> int:
-    """Returns the position in the batch that the leg's lists start at."""
-    origin = max(centre - rule.window, 0)
-    for place in range(min(len(scratch.inputs), len(batch.words) - origin)):
-        word = batch.words[uint64(origin + place)]
-        scratch.inputs[place] = address(inputs, word)
-        scratch.locks[place] = rule.locks[uint64(min(word, len(rule.locks) - 1))]
-    return origin
 
 
 @inlined
@@ -88,8 +76,7 @@ def _plan(
             if at - root >= _CACHED_LEVELS:
                 prefetch_row(variant, targets[uint64(count)])
             count += 1
-    has_context = batch.stops[uint64(centre)] - batch.starts[uint64(centre)] > 1
-    scratch.target_counts[plan] = count * has_context
+    scratch.target_counts[plan] = count * (input_count(batch, centre) > 0)
 
 
 @inlined

@@ -4,11 +4,11 @@ from typing import Any
 
 from numba import uint64
 
-from ...jit import compiled
-from ..contract import Batch
+from ...jit import compiled, inlined
+from ..contract import Batch, Extras, input_count
 from .kernel import train_centres
 from .state import Rule, Scratch
-from .tables import Tables, announce, check_out, count_hits, merge, release
+from .tables import Table, Tables, announce, check_out, count_hits, merge, release
 
 
 @compiled
@@ -39,7 +39,7 @@ def count_round(rule: Rule, tables: Tables, batch: Batch, first: int, last: int)
     pairs, targets, hits_per_draw = 0, 0, round(reuse * rule.negative_weight)
     for centre in range(first, last):
         word = batch.words[uint64(centre)]
-        pairs += batch.stops[uint64(centre)] - batch.starts[uint64(centre)] - 1
+        pairs += input_count(batch, centre)
         count_hits(inputs, word, 1)
         if set_size:
             count_hits(outputs, word, 1)
@@ -50,12 +50,30 @@ def count_round(rule: Rule, tables: Tables, batch: Batch, first: int, last: int)
             for at in range(rule.tree.offsets[word], rule.tree.offsets[word + 1]):
                 count_hits(nodes, rule.tree.nodes[uint64(at)], hits)
                 targets += hits
+    _count_extras(rule, inputs, batch.extras, first, min(last, len(batch.extras.starts)))
     for noise in range(first // reuse, min(-(-last // (stride * reuse)) * stride, len(batch.negatives))):
         for negative in batch.negatives[noise]:
             count_hits(outputs, negative, hits_per_draw)
     centres = max(last - first, 1)
     per_target = batch.alpha * (pairs / centres if rule.skip_gram else 1)
     return per_target * targets / centres, per_target
+
+
+@inlined
+def _count_extras(rule: Rule, inputs: Table, extras: Extras, first: int, last: int) -> None:
+    if not rule.window:  # then the centres' own input rows were counted only for their paths
+        release(inputs)
+    since = first
+    for centre in range(first, last):
+        if centre + 1 == last or _span(extras, centre + 1) != _span(extras, centre):
+            for row in extras.rows[extras.starts[centre] : extras.stops[centre]]:
+                count_hits(inputs, row, centre + 1 - since)
+            since = centre + 1
+
+
+@inlined
+def _span(extras: Extras, centre: int) -> tuple[int, int]:
+    return extras.starts[uint64(centre)], extras.stops[uint64(centre)]
 
 
 @compiled

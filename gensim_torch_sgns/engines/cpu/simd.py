@@ -23,12 +23,15 @@ class Variant:
     floats: int  # in a row
     skip_gram: bool
     serves_any_size: bool = False  # slower, with the same results
+    has_extras: bool = False
+    concatenates: bool = False
 
 
 class _VariantType(types.Type):
     def __init__(self, variant: Variant) -> None:
         self.floats, self.skip_gram = None if variant.serves_any_size else variant.floats, variant.skip_gram
-        super().__init__(f"Variant({self.floats}, {self.skip_gram})")
+        self.has_extras, self.concatenates = variant.has_extras, variant.concatenates
+        super().__init__(f"Variant({self.floats}, {self.skip_gram}, {self.has_extras}, {self.concatenates})")
 
 
 register_model(_VariantType)(lambda manager, kind: models.PrimitiveModel(manager, kind, _INT64))

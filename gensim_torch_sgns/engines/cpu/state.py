@@ -11,6 +11,7 @@ from .tables import LINE, Tables, aligned_zeros
 GROUP = 4
 # A skip-gram step takes this many contexts at most, so that its rows stay in the first-level cache.
 CONTEXT_BLOCK = 16
+FRESH = CONTEXT_BLOCK - 1  # the spare row that stands for a tag past the last: no CBOW step needs it
 LEG = 4096  # centres whose input rows are looked up together
 
 
@@ -36,6 +37,7 @@ class Rule(NamedTuple):
     tree: Tree  # empty without hierarchical softmax
     locks: np.ndarray
     stop: np.ndarray  # (1,) set by another thread to cut the work short
+    is_frozen: bool = False  # then a CBOW step leaves its targets as they are
 
 
 class Scratch(NamedTuple):
@@ -46,6 +48,7 @@ class Scratch(NamedTuple):
     target_counts: np.ndarray  # (plans,)
     inputs: np.ndarray  # address of the input row, by position in the leg
     locks: np.ndarray  # by position in the leg
+    joined: np.ndarray  # (GROUP, 2) the start and length of a centre's own list in those two, after the leg
     hidden: np.ndarray  # addresses of spare rows: the step's inputs, as they were before it
     spare_rows: np.ndarray
     dots: np.ndarray
@@ -60,10 +63,11 @@ class Worker(NamedTuple):
     scratch: Scratch
 
 
-def new_scratch(rule: Rule) -> Scratch:
+def new_scratch(rule: Rule, extras: int) -> Scratch:
     depth = MAX_DEPTH if len(rule.tree.offsets) else 0
     targets = 1 + rule.layout.set_size + depth + 8  # vector code reads and writes whole blocks
     plans, positions = rule.layout.stride, LEG + 2 * rule.window + 2 * LINE
+    lists = positions + (2 * rule.window + extras) * bool(extras) * np.arange(GROUP + 1)
     errors = aligned_zeros(CONTEXT_BLOCK, targets)
     spare_rows = aligned_zeros(CONTEXT_BLOCK, rule.size)
     hidden = spare_rows.ctypes.data + spare_rows.strides[0] * np.arange(CONTEXT_BLOCK, dtype=np.int64)
@@ -71,8 +75,9 @@ def new_scratch(rule: Rule) -> Scratch:
         np.full((plans, targets), hidden[0]),
         aligned_zeros(plans, targets),
         np.zeros(plans + LINE, np.int64),
-        np.zeros(positions, np.int64),
-        np.zeros(positions, np.float32),
+        np.zeros(lists[-1], np.int64),
+        np.zeros(lists[-1], np.float32),
+        np.column_stack([lists[:-1], lists[:-1]]),
         hidden,
         spare_rows,
         aligned_zeros(CONTEXT_BLOCK, 2 * errors.shape[1]),

@@ -4,12 +4,12 @@ import math
 from typing import Any
 
 import numpy as np
-from numba import types, uint64
-from numba.extending import intrinsic
+from numba import uint64
 
 from ...jit import chosen_by_type, inlined
 from ..contract import Batch
 from ..overshoot import headroom, overlap, safe_rate
+from .inputs import address_of, floats_at, gather, hand_back, inputs_of, set_centre_aside
 from .rows import add_products, dot_products, errors_of, spread, weighted_sum
 from .state import CONTEXT_BLOCK, GROUP, Rule, Scratch
 
@@ -25,11 +25,11 @@ def _skip_gram_group(
     loss, spare_load, scratch.rates[0] = 0.0, headroom(batch.alpha) - np.float32(1), batch.alpha
     for centre in range(first, first + count):
         targets, target_count = _targets_of(scratch, centre)
-        start, stop = _set_centre_aside(scratch, batch, centre, origin)
+        start, stop = set_centre_aside(variant, scratch, batch, centre, origin)
         most = _contexts_in_a_step(spare_load, stop - start, batch.repeats[uint64(centre)], target_count)
         while start < stop and not rule.stop[0]:
             block = min(stop - start, most)
-            contexts, locks = _at(scratch.inputs, start), _at(scratch.locks, start)
+            contexts, locks = address_of(scratch.inputs, start), address_of(scratch.locks, start)
             dot_products(variant, contexts, block, targets, target_count, scratch.dots, stride, hidden)
             _errors(variant, rule, scratch, centre, 0, block)
             looks_ahead = block > 1 and _takes_targets_first(rule.lookahead, centre)
@@ -42,7 +42,7 @@ def _skip_gram_group(
                 _take_back_echoes(variant, scratch, start, block, target_count)
             loss += _settle(rule, scratch, centre, 0, block)
             start += block
-        _set_centre_aside(scratch, batch, centre, origin)
+        set_centre_aside(variant, scratch, batch, centre, origin)
     return loss
 
 
@@ -73,7 +73,12 @@ def _take_back_echoes(variant: Any, scratch: Scratch, start: int, block: int, ta
             echo += scratch.errors[uint64(row), target] * scratch.errors[uint64(row), target]
         scratch.numbers[1] = -echo * scratch.locks[uint64(start + row)]
         spread(
-            variant, _at(scratch.inputs, start + row), 1, None, _at(scratch.numbers, 1), scratch.hidden[row]
+            variant,
+            address_of(scratch.inputs, start + row),
+            1,
+            None,
+            address_of(scratch.numbers, 1),
+            scratch.hidden[row],
         )
 
 
@@ -84,34 +89,50 @@ def _cbow_group(
     hidden, errors, numbers = scratch.hidden, scratch.errors, scratch.numbers
     bearable = headroom(batch.alpha)
     for row in range(count):
-        start, contexts, own = _window(batch, first + row, origin)
+        start, contexts, own = inputs_of(variant, scratch, batch, first + row, origin)
         numbers[uint64(1 + row)] = np.float32(1) / np.float32(max(contexts, 1))
         _, target_count = _targets_of(scratch, first + row)
         load = _window_load(count, contexts, batch.repeats[uint64(first + row)], target_count)
         scratch.rates[uint64(row)] = batch.alpha
         if load > bearable:  # seldom on text, so the division is saved
             scratch.rates[uint64(row)] = safe_rate(batch.alpha, load)
-        scale = _at(numbers, 1 + row if rule.cbow_mean else 0)
-        weighted_sum(variant, hidden[row], _at(scratch.inputs, start), contexts, own, None, scale)
+        scale = address_of(numbers, 1 + row if rule.cbow_mean else 0)
+        gather(variant, rule, hidden[row], address_of(scratch.inputs, start), contexts, own, scale)
     for row in range(count):
         targets, target_count = _targets_of(scratch, first + row)
         dot_products(
-            variant, _at(hidden, row), 1, targets, target_count, scratch.dots[row], errors.shape[1], None
+            variant,
+            address_of(hidden, row),
+            1,
+            targets,
+            target_count,
+            scratch.dots[row],
+            errors.shape[1],
+            None,
         )
     for row in range(count):
         _errors(variant, rule, scratch, first + row, row, 1)
     for row in range(count):
         targets, target_count = _targets_of(scratch, first + row)
-        scale = _at(numbers, 0 if rule.cbow_mean else 1 + row)
+        scale = address_of(numbers, 0 if rule.cbow_mean else 1 + row)
         weighted_sum(variant, hidden[uint64(GROUP + row)], targets, target_count, None, errors[row], scale)
     loss = 0.0
     for row in range(count):
         targets, target_count = _targets_of(scratch, first + row)
-        start, contexts, own = _window(batch, first + row, origin)
+        start, contexts, own = inputs_of(variant, scratch, batch, first + row, origin)
         error = hidden[uint64(GROUP + row)]
-        spread(variant, _at(scratch.inputs, start), contexts, own, _at(scratch.locks, start), error)
-        spread(variant, targets, target_count, None, errors[row], hidden[row])
-        loss += _settle(rule, scratch, first + row, row, 1)
+        hand_back(
+            variant,
+            rule,
+            address_of(scratch.inputs, start),
+            contexts,
+            own,
+            address_of(scratch.locks, start),
+            error,
+        )
+        if not rule.is_frozen:
+            spread(variant, targets, target_count, None, errors[row], hidden[row])
+            loss += _settle(rule, scratch, first + row, row, 1)
     return loss
 
 
@@ -127,13 +148,6 @@ def _window_load(windows: int, contexts: int, repeats: Any, targets: int) -> Any
 
 
 @inlined
-def _window(batch: Batch, centre: int, origin: int) -> tuple[int, int, int]:
-    """Where it starts, its number of context words, and the centre's place in it."""
-    start = batch.starts[uint64(centre)]
-    return start - origin, batch.stops[uint64(centre)] - start - 1, centre - start
-
-
-@inlined
 def plan_of(scratch: Scratch, centre: int) -> Any:
     return uint64(centre & len(scratch.targets) - 1)
 
@@ -144,26 +158,24 @@ def _targets_of(scratch: Scratch, centre: int) -> tuple[np.ndarray, int]:
 
 
 @inlined
-def _set_centre_aside(scratch: Scratch, batch: Batch, centre: int, origin: int) -> tuple[int, int]:
-    """Swap the centre with its window's first word, so the rest is its context. A second call swaps back."""
-    start, stop = batch.starts[uint64(centre)] - origin, batch.stops[uint64(centre)] - origin
-    one, other = uint64(start), uint64(centre - origin)
-    scratch.inputs[one], scratch.inputs[other] = scratch.inputs[other], scratch.inputs[one]
-    scratch.locks[one], scratch.locks[other] = scratch.locks[other], scratch.locks[one]
-    return start + 1, stop
-
-
-@inlined
 def _errors(variant: Any, rule: Rule, scratch: Scratch, centre: int, first_row: int, rows: int) -> None:
     targets, count = _targets_of(scratch, centre)
     if rule.has_biases:
         for target in range(min(1 + rule.layout.set_size, count)):
-            bias = _float_pointer(targets[target] + 4 * rule.size)
+            bias = floats_at(targets[target] + 4 * rule.size)
             scratch.offsets[target] = bias[0] - bias[1]
     dots, signs = scratch.dots[uint64(first_row)], scratch.signs[plan_of(scratch, centre)]
     errors, stride = scratch.errors[uint64(first_row)], scratch.errors.shape[1]
     errors_of(
-        variant, dots, rows, count, signs, scratch.offsets, _at(scratch.rates, first_row), errors, stride
+        variant,
+        dots,
+        rows,
+        count,
+        signs,
+        scratch.offsets,
+        address_of(scratch.rates, first_row),
+        errors,
+        stride,
     )
 
 
@@ -173,7 +185,7 @@ def _settle(rule: Rule, scratch: Scratch, centre: int, first_row: int, rows: int
     targets, count = _targets_of(scratch, centre)
     if rule.has_biases:
         for target in range(min(1 + rule.layout.set_size, count)):
-            bias = _float_pointer(targets[target] + 4 * rule.size)
+            bias = floats_at(targets[target] + 4 * rule.size)
             for row in range(first_row, first_row + rows):
                 bias[0] += scratch.errors[uint64(row), target]
     if not rule.compute_loss:
@@ -191,18 +203,3 @@ def _settle(rule: Rule, scratch: Scratch, centre: int, first_row: int, rows: int
         else:
             loss -= weight * math.log(likelihood)
     return loss - math.log(product)
-
-
-@inlined
-def _at(array: np.ndarray, index: int) -> Any:
-    return np.int64(array.ctypes.data) + array.itemsize * index
-
-
-@intrinsic
-def _float_pointer(typing: Any, address: Any) -> Any:
-    pointer = types.CPointer(types.float32)
-
-    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.inttoptr(args[0], context.get_value_type(pointer))
-
-    return pointer(types.int64), generate

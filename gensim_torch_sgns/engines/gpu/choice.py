@@ -35,6 +35,8 @@ def checked_device(engine: str, device: object, deterministic: bool) -> torch.de
 
 def open_checked(task: Task, weights: Weights, engine: str, device: object) -> Engine:
     found, size = checked_device(engine, device, task.deterministic), weights.inputs.shape[1]
+    if engine == "triton" and task.concatenates:
+        raise ValueError("engine='triton' cannot train dm_concat: use engine='torch' or 'auto'")
     if found.type == "cuda":
         _check_room(task, weights, found)
     if engine == "auto":
@@ -53,7 +55,7 @@ def kernel_suits(task: Task, size: int, device: torch.device) -> bool:
     """On ROCm, its loads may miss other lanes' updates."""
     is_nvidia = device.type == "cuda" and not torch.version.hip
     is_recent = is_nvidia and describe(device).capability >= OLDEST_FOR_THE_KERNEL
-    return is_recent and not task.deterministic and size <= MAX_KERNEL_SIZE
+    return is_recent and not task.deterministic and not task.concatenates and size <= MAX_KERNEL_SIZE
 
 
 def fault(engine: str, task: Task, size: int, device: torch.device) -> str | None:

@@ -6,18 +6,20 @@ import numpy as np
 from numba import uint64
 
 from ...jit import compiled, inlined, prefetch
-from ..contract import NO_TREE, Batch, Task, Tree, Weights
+from ..contract import NO_TREE, Batch, Extras, Task, Tree, Weights, input_count
 from ..overshoot import overlap, safe_rate
 from .lanes import TILE, lanes_for, round_up
 from .tiles import CENTRES, FIELDS, RATE, ROW, WEIGHT, Tiles, Widths
 
 WIDTH_STEP = 64  # widths that depend on the data are rounded up to this, so that few shapes occur
+_FEWEST_EXTRAS = 8  # slots
 _LANES_AHEAD = 2  # about a microsecond, in which memory can answer
 SHARED_LEVELS = 5  # the top of the tree, which has fewer edges than a tile's paths would repeat
 
 
 class Pairing(NamedTuple):
     skip_gram: bool
+    has_windows: bool
     negative: int
     tree: Tree
     locks: np.ndarray
@@ -43,7 +45,8 @@ def measure(batch: Batch, task: Task, size: int) -> Tiles:
     """The extent that holds `batch`, for vectors of `size`."""
     span, deep_nodes = _widest(batch.words, batch.starts, batch.stops, (task.tree or NO_TREE).offsets)
     widths = Widths(
-        contexts=min(round_up(span, WIDTH_STEP), TILE + 2 * task.window),
+        contexts=min(round_up(span, WIDTH_STEP), TILE + 2 * task.window) * bool(task.window)
+        + _extra_slots(batch.extras, task),
         outputs=TILE + batch.negatives.shape[1] if task.negative else 0,
         nodes=round_up(deep_nodes + 2 ** (SHARED_LEVELS + 1), WIDTH_STEP) if task.tree else 0,
     )
@@ -51,9 +54,20 @@ def measure(batch: Batch, task: Task, size: int) -> Tiles:
     return Tiles(-(-len(batch.words) // (lanes * TILE)), lanes, widths)
 
 
+def _extra_slots(extras: Extras, task: Task) -> int:
+    """A power of two, so that few shapes occur."""
+    if task.concatenates or not task.extras:
+        return TILE * task.extras
+    firsts = np.arange(0, len(extras.starts), TILE)
+    spans = extras.stops.take(firsts + TILE - 1, mode="clip") - extras.starts[firsts]
+    return 1 << (int(spans.max(initial=_FEWEST_EXTRAS)) - 1).bit_length()
+
+
 def cut(batch: Batch, task: Task, weights: Weights, widths: Widths, slots: np.ndarray) -> None:
     """Write `batch` into `slots`, an array of the shape that `measure` gave."""
-    pairing = Pairing(bool(task.skip_gram), int(task.negative), task.tree or NO_TREE, weights.locks)
+    pairing = Pairing(
+        bool(task.skip_gram), bool(task.window), int(task.negative), task.tree or NO_TREE, weights.locks
+    )
     words = len(weights.inputs)
     by_centre = np.empty((2, TILE), np.float32)
     workspace = Workspace(np.zeros(words, np.float32), np.zeros(2 * words, np.uint32), *by_centre)
@@ -109,9 +123,8 @@ def _cut(
                 continue
             tile = Fields(own[ROW], own[CENTRES], own_reals[RATE], own_reals[WEIGHT])
             centres = batch.words[first:last]
-            starts, stops = batch.starts[first:last], batch.stops[first:last]
-            _weigh_pairs(centres, batch.repeats[first:last], starts, stops, pairing, workspace)
-            _place_contexts(tile, batch.words, first, starts, stops, workspace.context_loads)
+            _weigh_pairs(batch, first, last, pairing, workspace)
+            _place_inputs(tile, batch, first, last, pairing, workspace.context_loads)
             if pairing.negative:
                 _place_outputs(
                     tile, first_output, centres, batch.negatives[number], pairing.negative, workspace
@@ -137,18 +150,18 @@ def _ask_for_tile(batch: Batch, number: int) -> None:
 
 @inlined
 def _weigh_pairs(
-    centres: np.ndarray,
-    repeats: np.ndarray,
-    starts: np.ndarray,
-    stops: np.ndarray,
+    batch: Batch,
+    first: int,
+    last: int,
     pairing: Pairing,
     workspace: Workspace,
 ) -> None:
     """In skip-gram each context meets each target. In CBOW a target meets the whole window once."""
     offsets, targets = pairing.tree.offsets, np.float32(pairing.negative + (pairing.negative > 0))
+    centres, repeats = batch.words[first:last], batch.repeats[first:last]
     most = np.int32(2**30 if pairing.skip_gram else 1)
     for centre in range(uint64(len(centres))):
-        contexts, share = np.int32(stops[centre] - starts[centre] - 1), overlap(repeats[centre])
+        contexts, share = np.int32(input_count(batch, uint64(first) + centre)), overlap(repeats[centre])
         workspace.target_loads[centre] = share * np.float32(min(contexts, most))
         workspace.context_loads[centre] = share * targets
     if len(offsets):
@@ -157,18 +170,36 @@ def _weigh_pairs(
 
 
 @inlined
-def _place_contexts(
+def _place_inputs(
+    tile: Fields, batch: Batch, first: int, last: int, pairing: Pairing, context_loads: np.ndarray
+) -> None:
+    """The windows' words, then the extras."""
+    free, (rows, starts, stops) = 0, batch.extras
+    if pairing.has_windows:
+        origin, free = _place_spans(
+            tile, 0, batch.words, batch.starts[first:last], batch.stops[first:last], context_loads
+        )
+        for centre in range(last - first):  # a centre is not its own context
+            own = uint64(first - origin + centre)
+            tile.members[own] ^= 1 << centre
+            tile.loads[own] -= context_loads[centre]
+    if len(starts):
+        _place_spans(tile, free, rows, starts[first:last], stops[first:last], context_loads)
+
+
+@inlined
+def _place_spans(
     tile: Fields,
-    words: np.ndarray,
-    first: int,
+    free: int,
+    listed: np.ndarray,
     starts: np.ndarray,
     stops: np.ndarray,
     context_loads: np.ndarray,
-) -> None:
-    """A slot for each word from the first window's start to the last one's end."""
-    rows, members, loads, _ = tile
+) -> tuple[int, int]:
+    """A slot for each row from the first span's start to the last one's end. Gives that start, and the count."""
+    rows, members, loads = tile.rows[free:], tile.members[free:], tile.loads[free:]
     origin, end = _span(starts, stops)
-    # Windows are marked only where they open and close, and a running total fills them in.
+    # Spans are marked only where they open and close, and a running total fills them in.
     for centre in range(len(starts)):
         opens, closes = uint64(starts[centre] - origin), uint64(stops[centre] - origin)
         members[opens] ^= 1 << centre
@@ -176,15 +207,12 @@ def _place_contexts(
         members[closes] ^= 1 << centre  # may be the first target's slot, which is cleared below
         loads[closes] -= context_loads[centre]
     inside, total = np.int32(0), np.float32(0)
-    for slot, word in enumerate(words[origin:end]):
+    for slot, row in enumerate(listed[origin:end]):
         inside ^= members[uint64(slot)]
         total += loads[uint64(slot)]
-        rows[uint64(slot)], members[uint64(slot)], loads[uint64(slot)] = word, inside, total
+        rows[uint64(slot)], members[uint64(slot)], loads[uint64(slot)] = row, inside, total
     members[end - origin] = loads[end - origin] = 0
-    for centre in range(len(starts)):  # a centre is not its own context
-        own = uint64(first - origin + centre)
-        members[own] ^= 1 << centre
-        loads[own] -= context_loads[centre]
+    return origin, end - origin
 
 
 @inlined

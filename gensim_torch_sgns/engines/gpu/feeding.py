@@ -26,7 +26,7 @@ def feed(makers: Iterable[Maker], task: Task, weights: Weights, device: torch.de
 
     def prepare(maker: Maker) -> tuple[Tensor, Widths]:
         batch = maker()
-        tiles = measure(batch, task, weights.inputs.shape[1])
+        tiles = measure(batch, task, weights.width)
         # torch keeps pinned buffers for reuse, and holds one back until its copy has finished.
         with made_current(device):
             slots = torch.empty(tiles.shape, dtype=torch.int32, device="cpu", pin_memory=cuda)

@@ -20,7 +20,10 @@ STEP_FLOATS = 2**26  # bounds a step's hidden vectors and logits, whatever the w
 def typical_widths(task: Task) -> Widths:
     """On text."""
     outputs = TILE + round_up(DRAWS_PER_NEGATIVE * task.negative, TILE)
-    return Widths(TILE + 2 * task.window, outputs, 12 * TILE if task.tree else 0)
+    extras = TILE * task.extras if task.concatenates else min(task.extras, 8)
+    return Widths(
+        (TILE + 2 * task.window) * bool(task.window) + extras, outputs, 12 * TILE if task.tree else 0
+    )
 
 
 def layout_for(task: Task) -> Layout:

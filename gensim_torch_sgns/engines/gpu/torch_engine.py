@@ -46,6 +46,8 @@ class TorchEngine(TileEngine):
         hidden = model.embed(contexts)
         if task.skip_gram:
             pairs = windows @ members.mT
+        elif task.concatenates:  # each centre has its own slots, in order
+            hidden, pairs = hidden.view(len(tiles), TILE, -1), members.mT
         else:
             shares = windows / windows.sum(1, keepdim=True).clamp_(min=1)
             hidden = (shares if task.cbow_mean else windows).mT @ hidden
@@ -59,6 +61,8 @@ class TorchEngine(TileEngine):
         target_errors = errors.mT * target_rates
         if task.skip_gram:
             context_changes = errors.mul_(context_rates) @ targets
+        elif task.concatenates:
+            context_changes = (errors @ targets).view(*contexts.shape, -1) * context_rates
         else:
             context_changes = ((windows if task.cbow_mean else shares) * context_rates) @ (errors @ targets)
         if self._any_frozen:  # -0.0 is the one number whose addition changes no bit
