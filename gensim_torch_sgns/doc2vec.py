@@ -36,7 +36,7 @@ class _Bypass(gensim_doc2vec.Doc2Vec):
     init_weights = gensim_word2vec.Word2Vec.init_weights
 
 
-class Doc2Vec(Word2Vec, _Bypass):  # type: ignore[no-redef]
+class Doc2Vec(Word2Vec, _Bypass):
     """`gensim.models.Doc2Vec` with a faster trainer, `infer_vectors`, and `Word2Vec`'s options."""
 
     def __init__(
@@ -127,14 +127,14 @@ class Doc2Vec(Word2Vec, _Bypass):  # type: ignore[no-redef]
         epochs: int | None = None,
     ) -> np.ndarray:
         """A row for each list of words or `TaggedDocument`, on all cores: just what `infer_vector` gives."""
-        alpha, min_alpha, epochs = alpha or self.alpha, min_alpha or self.min_alpha, epochs or self.epochs
-        check_parameters({"alpha": alpha, "min_alpha": min_alpha, "epochs": epochs})
-        alphas = alpha - (alpha - min_alpha) / max(epochs - 1, 1) * np.arange(epochs, dtype=float)
+        first, last, passes = alpha or self.alpha, min_alpha or self.min_alpha, epochs or self.epochs
+        check_parameters({"alpha": first, "min_alpha": last, "epochs": passes})
+        alphas = first - (first - last) / max(passes - 1, 1) * np.arange(passes, dtype=np.float64)
         return self._inference().vectors(map(_words_of, documents), alphas)
 
     def prepare_weights(self, update: bool = False) -> None:
         super().prepare_weights(update)
-        add_tags(self, Found(*vars(self).pop("raw_tags", None) or Tags().found()))
+        add_tags(self, Found(*self.__dict__.pop("raw_tags", None) or Tags().found()))
 
     def reset_from(self, other_model: Any) -> None:
         super().reset_from(other_model)

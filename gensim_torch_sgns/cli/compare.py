@@ -24,7 +24,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--as-iterable", action="store_true", help="hand both gensim's LineSentence, not a corpus_file"
     )
-    flags.add_parameters(parser, without=["distributed"])
+    flags.add_parameters(parser, without=["distributed", "tag"])
 
 
 def run(options: argparse.Namespace) -> None:

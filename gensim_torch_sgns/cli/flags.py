@@ -9,14 +9,20 @@ from ..catalogue import MODELS
 from ..model.sources import sentences_of, way_in
 from ..texts.corpus import lower_words
 
-NOT_FLAGS = ("sentences", "corpus_file", "hashfxn", "trim_rule", "callbacks")
+NOT_FLAGS = ("sentences", "documents", "corpus_file", "dv", "dv_mapfile", "hashfxn", "trim_rule", "callbacks")
 DEFAULTS = {
     name: parameter.default
-    for model in MODELS.values()
+    for model in reversed(MODELS.values())
     for name, parameter in inspect.signature(model).parameters.items()
     if name not in NOT_FLAGS
 }
-TYPES_OF_NONE = {"max_vocab_size": int, "max_final_vocab": int, "comment": str, "progress": bool}
+TYPES_OF_NONE = {
+    "max_vocab_size": int,
+    "max_final_vocab": int,
+    "comment": str,
+    "progress": bool,
+    "dm_mean": int,
+}
 
 HELP = {
     "vector_size": "numbers in a vector",
@@ -33,7 +39,7 @@ HELP = {
     "negative": "noise words for each example; 0 for none",
     "ns_exponent": "power of the counts in the noise distribution",
     "cbow_mean": "1 averages the context, 0 sums it",
-    "epochs": "passes over the corpus",
+    "epochs": "passes over the corpus; 10 for doc2vec",
     "null_word": "1 adds gensim's padding word",
     "sorted_vocab": "1 orders the words by count",
     "batch_words": "accepted, as in gensim",
@@ -53,6 +59,11 @@ HELP = {
     "min_n": "fasttext: characters in the shortest n-gram",
     "max_n": "fasttext: characters in the longest n-gram; 0 for none",
     "bucket": "fasttext: rows that the n-grams are hashed into",
+    "dm": "doc2vec: 1 for PV-DM, 0 for PV-DBOW",
+    "dm_mean": "doc2vec: 1 averages the tags and the context, 0 sums them",
+    "dm_concat": "doc2vec: 1 puts them side by side",
+    "dm_tag_count": "doc2vec: tags of each document, with --dm-concat",
+    "dbow_words": "doc2vec: 1 trains word vectors too, with --dm 0",
 }
 
 
@@ -83,7 +94,8 @@ def add_reading(parser: argparse.ArgumentParser) -> None:
 
 
 def source_of(options: argparse.Namespace, path: str) -> dict[str, Any]:
-    return way_in(path, options.field, options.tokenize)
+    tag = getattr(options, "tag", None) if path is getattr(options, "corpus", None) else None
+    return way_in(path, options.field, options.tokenize, tag)
 
 
 def add_word_sets(parser: argparse.ArgumentParser) -> None:
@@ -103,17 +115,20 @@ def histories_of(options: argparse.Namespace) -> Any:
 
 def add_parameters(parser: argparse.ArgumentParser, without: Container[str] = ()) -> None:
     parser.add_argument("--model", choices=MODELS, default="word2vec", help="(default: word2vec)")
+    if "tag" not in without:
+        parser.add_argument("--tag", metavar="NAME", help="doc2vec: the column or key that holds the tags")
     group = parser.add_argument_group("parameters of the model")
-    for name, default in DEFAULTS.items():
+    for name, explanation in HELP.items():
         if name in without:
             continue
+        default = DEFAULTS[name]
         kind = TYPES_OF_NONE[name] if default is None else type(default)
         how: dict[str, Any] = {"dest": name, "default": argparse.SUPPRESS}
         if kind is bool:
             how["action"] = argparse.BooleanOptionalAction
         else:
             how |= {"type": kind, "metavar": {int: "N", float: "X", str: "TEXT"}[kind]}
-        explanation = HELP[name] if default is None else f"{HELP[name]} (default: {default})"
+        explanation += "" if default is None else f" (default: {default})"
         group.add_argument(flag(name), help=explanation, **how)
         if "_" in name:
             group.add_argument(f"--{name}", help=argparse.SUPPRESS, **how)
@@ -123,6 +138,8 @@ def given_parameters(options: argparse.Namespace) -> dict[str, Any]:
     given = {name: value for name, value in vars(options).items() if name in DEFAULTS}
     for name in given.keys() - inspect.signature(MODELS[options.model]).parameters.keys():
         raise ValueError(f"--model {options.model} does not take {flag(name)}")
+    if getattr(options, "tag", None) is not None and options.model != "doc2vec":
+        raise ValueError("--tag is for --model doc2vec")
     return given
 
 

@@ -1,12 +1,14 @@
 """What the command writes: checked before training, and all or nothing."""
 
 import argparse
+import itertools
 import os
 import sys
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
+from gensim.models import KeyedVectors
 from smart_open.compression import get_supported_extensions
 
 from ..model.saving import persistence, staging
@@ -50,7 +52,8 @@ def check_apart(output: str | None, role: str, other: str | None) -> None:
 def check_tokens(source: dict[str, Any], format: str) -> None:
     """Before training. Only a table's lists can have tokens with spaces."""
     if isinstance(texts := source.get("sentences"), Texts) and format in ("text", "binary"):
-        check_format(texts.read(), format)
+        words = texts.read()
+        check_format(words if texts.tag is None else itertools.chain(*texts.tag_lists()), format)
 
 
 def check_format(words: Iterable[Any], format: str) -> None:
@@ -64,10 +67,15 @@ def write(model: Word2Vec, path: str, format: str) -> None:
     if format == "model":
         model.save(path)
     elif format == "kv":
-        persistence.save(model.wv, path, portable=False)
+        persistence.save(vectors_of(model), path, portable=False)
     else:
         with staging.replacing(path) as temporary:
-            model.wv.save_word2vec_format(os.fspath(temporary), binary=format == "binary")
+            vectors_of(model).save_word2vec_format(os.fspath(temporary), binary=format == "binary")
+
+
+def vectors_of(model: Word2Vec) -> KeyedVectors:
+    """What it was trained for: a `Doc2Vec`'s are its tags'."""
+    return getattr(model, "dv", model.wv)
 
 
 def show(text: object) -> None:

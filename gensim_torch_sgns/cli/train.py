@@ -11,10 +11,12 @@ from ..callbacks import Checkpoint, TensorBoard
 from ..catalogue import MODELS
 from ..comparison import example
 from ..comparison.neighbours import printable, telling_words
+from ..corpus.remembered import Remembered
 from ..distributed import leads
 from ..model.parameters import worker_count
 from ..model.saving import staging
 from ..model.saving.persistence import MACHINE_ATTRIBUTES, gensim_class, recast
+from ..model.sources import trained_on
 from ..word2vec import Word2Vec
 from . import flags, outputs
 
@@ -46,7 +48,7 @@ def run(options: argparse.Namespace) -> None:
         callbacks.append(Checkpoint(options.checkpoint))
 
     source = (
-        {"sentences": example.sentences()}
+        {"sentences": Remembered(example.sentences())}
         if options.corpus is None
         else flags.source_of(options, options.corpus)
     )
@@ -54,11 +56,11 @@ def run(options: argparse.Namespace) -> None:
     if options.resume:
         model = _load_checkpoint(options.checkpoint, parameters)
         outputs.check_format(model.wv.index_to_key, format)
-        model.resume(**source, callbacks=callbacks)
+        model.resume(source.get("sentences"), source.get("corpus_file"), callbacks=callbacks)
     else:
-        defaults = example.PARAMETERS if options.corpus is None else {}
+        defaults = example.parameters(options.model) if options.corpus is None else {}
         outputs.check_tokens(source, format)
-        model = MODELS[options.model](**source, **defaults | parameters, callbacks=callbacks)
+        model = trained_on(MODELS[options.model], source, **defaults | parameters, callbacks=callbacks)
     seconds = time.perf_counter() - start
 
     if is_leader:
@@ -107,15 +109,18 @@ def _load_checkpoint(path: str, parameters: dict[str, Any]) -> Word2Vec:
 
 
 def _show_result(model: Word2Vec, options: argparse.Namespace, seconds: float) -> None:
+    vectors = outputs.vectors_of(model)
     outputs.show(
-        f"Trained {len(model.wv):,} vectors on {printable(options.corpus or example.NAME)} "
+        f"Trained {len(vectors):,} vectors on {printable(options.corpus or example.NAME)} "
         f"({model.corpus_total_words:,} words) in {seconds:.1f} s."
     )
     if model.epoch_losses:
         outputs.show("Loss by epoch: " + ", ".join(f"{loss:.3f}" for loss in model.epoch_losses))
-    chosen = [word for word in example.WORDS if word in model.wv] if options.corpus is None else []
-    for word in chosen or telling_words(model.wv, SHOWN_WORDS):
-        outputs.show(_neighbour_line(model.wv, word))
+    chosen = [word for word in example.WORDS if word in vectors] if options.corpus is None else []
+    for word in chosen or (
+        telling_words(vectors, SHOWN_WORDS) if vectors is model.wv else vectors.index_to_key[:SHOWN_WORDS]
+    ):
+        outputs.show(_neighbour_line(vectors, word))
     outputs.show(f"Saved {printable(options.output)}." if options.output else "Add -o OUT to save the model.")
 
 

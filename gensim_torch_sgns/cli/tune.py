@@ -5,7 +5,6 @@ import shlex
 from typing import Any
 
 from ..model.saving import staging
-from ..model.sources import sentences_of
 from ..texts import Texts
 from . import flags, outputs
 
@@ -36,7 +35,7 @@ def run(options: argparse.Namespace) -> None:
     outputs.check_tokens(source, format)
     sets = {"analogies": options.analogies, "word_pairs": options.word_pairs}
     best = tune(
-        sentences_of(source),
+        source.get("sentences", options.corpus),
         options.task,
         options.seconds,
         model=options.model,
@@ -61,6 +60,7 @@ def _command(options: argparse.Namespace, parameters: dict[str, Any]) -> str:
     given = {
         "model": options.model,
         "field": options.field,
+        "tag": options.tag,
         "format": options.format,
         "split" if options.tokenize is str.split else "tokenize": options.tokenize and True,
     }

@@ -7,12 +7,16 @@ from gensim.corpora.wikicorpus import extract_pages, filter_wiki, tokenize
 from gensim.test.utils import datapath
 
 NAME = "gensim's Wikipedia sample"
-PARAMETERS: dict[str, Any] = {"sg": 1, "epochs": 10}  # the defaults learn little from so few words
 WORDS = ["three", "january", "french", "music", "oxygen"]
 
 DUMP = "enwiki-latest-pages-articles1.xml-p000000010p000030302-shortened.bz2"
 ARTICLE_NAMESPACE = "0"
 SHORTEST_PARAGRAPH = 4  # shorter lines are headings and redirects
+
+
+def parameters(model: str) -> dict[str, Any]:
+    """The defaults learn little from so few words."""
+    return {"epochs": 10} | ({"dm": 0, "dbow_words": 1} if model == "doc2vec" else {"sg": 1})
 
 
 def sentences() -> list[list[str]]:

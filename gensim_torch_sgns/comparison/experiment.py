@@ -1,6 +1,5 @@
 """Which runs a comparison makes, and what it takes from each."""
 
-import inspect
 import os
 import warnings
 from collections.abc import Iterable, Sequence
@@ -13,21 +12,23 @@ from typing import Any
 from tqdm.auto import tqdm
 
 from ..catalogue import model_named
+from ..doc2vec import Doc2Vec
 from ..evaluation.items import NextItems
 from ..evaluation.tasks import FileNames, Tasks, read_tasks, score
 from ..evaluation.words import FileName
+from ..model.parameters import OPTIONS
 from ..model.saving import staging
-from ..model.saving.persistence import gensim_class
 from ..model.sources import Source
 from ..texts import Texts
+from ..word2vec import Word2Vec
 from . import example
-from .inputs import Input, prepare
+from .inputs import Input, as_documents, prepare
 from .loss import LossByEpoch, sample_loss
 from .neighbours import agreement
 from .processes import GENSIM, OURS, Trained, train_apart
 from .results import Comparison, Run, Trainer
 
-REFUSED = ("sentences", "corpus_file", "callbacks", "distributed")
+REFUSED = ("sentences", "documents", "corpus_file", "callbacks", "distributed")
 
 
 def compare(
@@ -49,7 +50,7 @@ def compare(
     Parameters
     ----------
     corpus : a file, compressed file, URL, folder or iterable of token lists; by default a Wikipedia sample.
-    model : "word2vec" or "fasttext".
+    model : "word2vec", "fasttext" or "doc2vec". The scores are of words; a document is tagged by its place.
     seeds : train both once for each of these, and report the means.
     second_seed : with one seed, train gensim once more to see how far two of its own runs agree.
     analogies, word_pairs : files in gensim's formats, scored beside the sets that it ships.
@@ -79,7 +80,7 @@ def compare(
     named = corpus.path if isinstance(corpus, Texts) else corpus
     name = os.fspath(named) if isinstance(named, str | os.PathLike) else type(named).__name__
     if corpus is None:
-        name, corpus, parameters = example.NAME, example.sentences(), example.PARAMETERS | parameters
+        name, corpus, parameters = example.NAME, example.sentences(), example.parameters(model) | parameters
     curves = report is not None
     extra_runs = 2 if curves else int(second_seed and len(seeds) == 1)
     hidden = None if progress is None else not progress
@@ -88,6 +89,8 @@ def compare(
         tqdm(total=1 + 2 * len(seeds) + extra_runs, unit="run", leave=False, disable=hidden) as bar,
     ):
         given = prepare(corpus, Path(folder, "corpus.txt"), as_iterable)
+        if isinstance(untrained, Doc2Vec):
+            given = as_documents(given)
         if isinstance(steps := tasks.get("next item"), NextItems) and given.way_in == "corpus_file":
             tasks["next item"] = steps.as_strings()  # as the file has them
         comparison = _Experiment(type(untrained), given, parameters, tasks, bar).run(
@@ -146,9 +149,9 @@ class _Experiment:
 
     @property
     def same_loss(self) -> bool:
-        """With another objective or noise, our weights do not aim at gensim's loss."""
+        """With another objective or noise, our weights do not aim at gensim's loss. It leaves out tags."""
         asked = self.parameters.get("objective", "negative_sampling"), self.parameters.get("noise", "unigram")
-        return asked == ("negative_sampling", "unigram")
+        return asked == ("negative_sampling", "unigram") and not issubclass(self.cls, Doc2Vec)
 
     def count_as_warm_up(self, trained: Trained) -> None:
         self.warm_up_seconds += trained.seconds
@@ -180,8 +183,9 @@ class _Experiment:
     def train(self, module: str, purpose: str, **changes: Any) -> Trained:
         arguments = self.parameters | changes | {self.given.way_in: self.given.source, "progress": False}
         if module == GENSIM:
-            taken = inspect.signature(gensim_class(self.cls)).parameters
-            arguments = {name: value for name, value in arguments.items() if name in taken}
+            arguments = {name: value for name, value in arguments.items() if name not in OPTIONS}
+            if self.cls is not Word2Vec:  # gensim's other models have no loss
+                arguments.pop("compute_loss", None)
         self.bar.set_description(purpose)
         trained = train_apart(module, arguments, self.cls.__name__)
         self.bar.update()

@@ -6,9 +6,11 @@ from numbers import Integral
 from pathlib import Path
 from typing import Any
 
+from gensim.models.doc2vec import TaggedDocument
 from gensim.models.word2vec import MAX_WORDS_IN_BATCH, LineSentence
 
 from ..corpus import Corpus, check_source
+from ..corpus.iterables import is_plain
 from ..evaluation.words import FileName
 from ..model.sources import Source, way_in
 from ..texts import Texts
@@ -29,6 +31,8 @@ def prepare(corpus: Source, clean_file: Path, as_iterable: bool) -> Input:
     given = way_in(corpus)
     iterable, path = given.get("sentences"), given.get("corpus_file")
     check_source(iterable, path, passes=1)
+    if is_plain(iterable) and all(hasattr(item, "tags") for item in iterable):
+        iterable = [document.words for document in iterable]
     if not as_iterable and _write(_read(iterable, path), clean_file):
         return Input("corpus_file", str(clean_file), _sample(_read(None, clean_file)))
     if isinstance(iterable, Texts):  # or gensim's process would run our reader
@@ -38,6 +42,13 @@ def prepare(corpus: Source, clean_file: Path, as_iterable: bool) -> Input:
     return Input(
         "sentences", iterable if path is None else LineSentence(path), _sample(_read(iterable, path))
     )
+
+
+def as_documents(given: Input) -> Input:
+    if given.way_in == "corpus_file":
+        return given
+    documents = [TaggedDocument(words, [number]) for number, words in enumerate(given.source)]
+    return Input("documents", documents, given.sample)
 
 
 def _read(iterable: Any, path: FileName | None) -> Iterator[list[Any]]:

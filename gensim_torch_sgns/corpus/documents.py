@@ -128,6 +128,7 @@ def documents_of(iterable: Any, path: str | None, tags: Tags, share: Share | Non
     if kind == "gensim.models.doc2vec.TaggedLineDocument" and isinstance(iterable.source, str | os.PathLike):
         path = os.fspath(iterable.source)
     reader: Lines | Documents
+    root: Any
     if (files := files_of(iterable) if path is None else TextFiles([path])) and files.by_lines:
         reader, root = Lines(files, tags), files
     else:
@@ -156,7 +157,7 @@ def _numbered(first: int, count: int) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _whole_lines(blocks: Iterable[bytes]) -> Iterator[bytes]:
-    """Only a line longer than a block is cut. As in gensim, CR ends no line, unless the first lines use it."""
+    """Only a line longer than a block is cut. As in gensim, CR ends no line, unless it comes with no LF."""
     rest, ending = b"", b""
     for block in blocks:
         ending = ending or next((end for end in (b"\n", b"\r") if end in block), b"")

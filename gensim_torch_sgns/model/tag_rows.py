@@ -23,8 +23,8 @@ def add_tags(model: Any, found: Found) -> None:
     numbers = max(found.numbers, old_numbers)
     if numbers - old_numbers > found.numbered + 1:
         warnings.warn(
-            f"an int tag is the number of its row, so the tag {numbers - 1:,} makes as many rows, of which at "
-            f"most {found.numbered:,} train. The rest are random, and can show up as neighbours: "
+            f"an int tag is the number of its row, so the tag {numbers - 1:,} makes as many rows, of which "
+            f"at most {found.numbered:,} train. The rest are random, and can show up as neighbours: "
             "use strings for such ids",
             stacklevel=2,
         )

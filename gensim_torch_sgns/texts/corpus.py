@@ -23,6 +23,7 @@ class Texts(Remembered):
 
     field: the column or key to read. Text is tokenised; a list is taken as it is.
     tokenize: a function from a text to its tokens.
+    tag: for `Doc2Vec`, the column or key with each record's tag, or list of them. They become strings.
     """
 
     def __init__(
@@ -30,39 +31,46 @@ class Texts(Remembered):
         path: str | os.PathLike[str],
         field: str | None = None,
         tokenize: Callable[[str], Iterable[Any]] = lower_words,
+        *,
+        tag: str | None = None,
     ) -> None:
         if not callable(tokenize):
             raise TypeError(f"tokenize must be a function, not {tokenize!r}")
         self.path, self.field, self.tokenize = os.path.expanduser(path), field, tokenize
+        self.tag = tag
         self._files()
 
     def __repr__(self) -> str:
-        field = "" if self.field is None else f", field={self.field!r}"
+        given = {"field": self.field, "tag": self.tag}
+        field = "".join(f", {name}={value!r}" for name, value in given.items() if value is not None)
         name = getattr(self.tokenize, "__qualname__", self.tokenize)
         return f"Texts({self.path!r}{field}{'' if self.tokenize is lower_words else f', tokenize={name}'})"
 
     def _files(self) -> list[str]:
         """With a field, a README beside the tables is no part of the corpus."""
-        files = [
-            file for file in files_in(self.path) if self.field is None or reader_for(file) is not plain_lines
-        ]
+        takes_any = self.field is None and self.tag is None
+        files = [file for file in files_in(self.path) if takes_any or reader_for(file) is not plain_lines]
         if not files:
-            wanted = (
-                "file"
-                if self.field is None
-                else "file named .csv, .tsv, .jsonl or .parquet, so it has no fields"
-            )
+            wanted = "file" if takes_any else "file named .csv, .tsv, .jsonl or .parquet, so it has no fields"
             raise ValueError(f"{self.path} has no {wanted}")
         return files
 
     def _version(self) -> object:
-        return self.field, self.tokenize, [(file, stamp(file)) for file in self._files()]
+        return self.field, self.tag, self.tokenize, [(file, stamp(file)) for file in self._files()]
 
     def _open(self) -> Iterator[list[Any]]:
+        self._tags = None if self.tag is None else []
         for file in self._files():
-            yield from self._sentences_of(file, reader_for(file)(file, self.field))
+            read = reader_for(file)
+            tags = () if self.tag is None else read(file, self.tag)  # a second reading, in step
+            for place, sentence in self._sentences_of(file, read(file, self.field)):
+                if self._tags is not None:
+                    self._tags.append(
+                        _tags_of(next(value for at, value in tags if at == place), f"{file}, {place}")
+                    )
+                yield sentence
 
-    def _sentences_of(self, file: str, values: Values) -> Iterator[list[Any]]:
+    def _sentences_of(self, file: str, values: Values) -> Values:
         wordless, has_words = None, False
         for place, value in values:
             if isinstance(value, str):
@@ -77,7 +85,7 @@ class Texts(Remembered):
                 raise ValueError(f"{file}, {place}: {value!r:.60} is neither text nor a list of tokens")
             if sentence := list(tokens):
                 has_words = True
-                yield sentence
+                yield place, sentence
             elif isinstance(value, str) and any(map(str.isdigit, value)):
                 wordless = value
         if wordless and not has_words and self.tokenize is lower_words:
@@ -85,6 +93,13 @@ class Texts(Remembered):
                 f"{file} has no words, only codes like {wordless!r:.40}: "
                 "to keep digits, use tokenize=str.split or --split"
             )
+
+
+def _tags_of(value: Any, where: str) -> tuple[str, ...]:
+    tags = [tag for tag in (value if isinstance(value, list) else [value]) if not _is_empty(tag)]
+    if not tags or any(isinstance(tag, list | dict) for tag in tags):
+        raise ValueError(f"{where}: {value!r:.60} is neither a tag nor a list of tags")
+    return tuple(map(str, tags))
 
 
 def _is_empty(value: object) -> bool:

@@ -1,5 +1,6 @@
 """`tune`: Optuna's search, kept to a time."""
 
+import inspect
 import math
 import time
 from collections.abc import Callable, Iterator
@@ -14,9 +15,10 @@ from tqdm.auto import tqdm
 from ..catalogue import model_named
 from ..corpus import check_source
 from ..corpus.remembered import Remembered
+from ..doc2vec import Doc2Vec
 from ..evaluation.tasks import FileNames, read_tasks
 from ..model.counts import counts_of
-from ..model.sources import Source, sentences_of, way_in
+from ..model.sources import Source, remembered_documents, sentences_of, way_in
 from ..word2vec import Word2Vec
 from .goals import Goal, next_item_goal, users_goal, words_goal
 from .trials import DEFAULTS, SPACE, trained, work_of
@@ -24,7 +26,7 @@ from .trials import DEFAULTS, SPACE, trained, work_of
 _RANDOM_TRIALS = 6  # before the sampler follows the scores; Optuna's 10 would be most of a short search
 _FAIR_SHARE, _GUESS_SHARE = 0.06, 0.55  # of the time, that a sampled trial or a first guess may take
 _AGAIN = 1.2  # the winner's time on the whole corpus, with room for a slower run, over its trial's
-_REFUSED = ("sentences", "corpus_file", "distributed", "callbacks")
+_REFUSED = ("sentences", "documents", "corpus_file", "distributed", "callbacks")
 
 
 @dataclass(frozen=True)
@@ -52,7 +54,7 @@ def tune(
     corpus: a file, URL, folder, `Texts` or iterable. It is read once.
     task: "words", "next_item", or a function from a model to a score, higher for better.
     seconds: for the whole call. The defaults are always trained, however long they take.
-    model: "word2vec" or "fasttext".
+    model: "word2vec", "fasttext" or "doc2vec".
     analogies, word_pairs: files that "words" scores, beside gensim's three English sets.
     **fixed: parameters of `Word2Vec` that every trial takes, and that are not searched.
     """
@@ -69,7 +71,7 @@ def tune(
     cls(**{name: value for name, value in fixed.items() if name != "trim_rule"})  # refuses bad ones
     way = way_in(corpus)
     check_source(way.get("sentences"), way.get("corpus_file"), passes=1)
-    whole = Remembered(sentences_of(way))
+    whole = remembered_documents(way) if issubclass(cls, Doc2Vec) else Remembered(sentences_of(way))
     if callable(task):
         goal = users_goal(whole, task)
     else:
@@ -108,7 +110,9 @@ class _Search:
         self._goal, self._whole, self._fixed, self._bar = goal, whole, fixed, bar
         self._trained = partial(trained, cls, tick=self._tick)
         self._started, self._seconds = started, seconds
-        self._space = {name: values for name, values in SPACE.items() if name not in fixed}
+        taken = inspect.signature(cls).parameters
+        self._space = {name: values for name, values in SPACE.items() if name in taken and name not in fixed}
+        self._defaults = {name: taken[name].default for name in self._space}
         sampler = optuna.samplers.TPESampler(n_startup_trials=_RANDOM_TRIALS, seed=fixed.get("seed", 1))
         self._study = optuna.create_study(direction="maximize", sampler=sampler)
         self._tried: list[tuple[dict[str, Any], float]] = []
@@ -120,7 +124,7 @@ class _Search:
 
     def run(self) -> Tuned:
         self._goal.training.read()
-        self._crown(self._try({name: DEFAULTS[name] for name in self._space}, math.inf))
+        self._crown(self._try(self._defaults, math.inf))
         default_score, self._counts = self._score, counts_of(self._best.model.wv)
         with suppress(KeyboardInterrupt):
             for parameters in self._proposals():

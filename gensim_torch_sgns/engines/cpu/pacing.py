@@ -13,7 +13,7 @@ from .simd import Variant
 # A set of negatives serves a few centres, far enough apart to share no context and near enough
 # to find its rows in the cache. The stride is a power of two.
 _STRIDE, _REUSE = 8, 8
-_STRIDE_ACROSS_DOCUMENTS = int(__import__("os").environ.get("ST", 8))
+_STRIDE_ACROSS_DOCUMENTS = 64  # a tag that meets the same negatives again and again learns them by heart
 _FEWEST_DRAWS = 5  # in a set. One or two that so many pairs share are too noisy, so five each weigh less
 _SMALLEST_BATCH, _LARGEST_BATCH = 10_000, 1 << 17  # the smallest is gensim's, so small runs get its rates
 _RATE_STEPS = 200  # a batch has one learning rate
@@ -61,8 +61,8 @@ def pace(task: Task, size: int) -> Pace:
 
 
 def lone_layout(task: Task) -> Layout:
-    """For one document at a time."""
-    return Layout(0, _draws(task), _STRIDE, int(__import__("os").environ.get("RE", 8)))
+    """For one document at a time, whose tag would meet a shared negative again and again."""
+    return Layout(0, _draws(task), _STRIDE, reuse=1)
 
 
 def variant_for(task: Task, size: int, words: int) -> Variant:

@@ -196,7 +196,7 @@ def _place_spans(
     stops: np.ndarray,
     context_loads: np.ndarray,
 ) -> tuple[int, int]:
-    """A slot for each row from the first span's start to the last one's end. Gives that start, and the count."""
+    """A slot for each row from the first span's start to the last one's end. Gives the start and count."""
     rows, members, loads = tile.rows[free:], tile.members[free:], tile.loads[free:]
     origin, end = _span(starts, stops)
     # Spans are marked only where they open and close, and a running total fills them in.
