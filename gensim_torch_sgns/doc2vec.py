@@ -39,6 +39,8 @@ class _Bypass(gensim_doc2vec.Doc2Vec):
 class Doc2Vec(Word2Vec, _Bypass):
     """`gensim.models.Doc2Vec` with a faster trainer, `infer_vectors`, and `Word2Vec`'s options."""
 
+    epochs: int
+
     def __init__(
         self,
         documents: Iterable[Any] | None = None,

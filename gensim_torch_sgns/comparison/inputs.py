@@ -31,7 +31,7 @@ def prepare(corpus: Source, clean_file: Path, as_iterable: bool) -> Input:
     given = way_in(corpus)
     iterable, path = given.get("sentences"), given.get("corpus_file")
     check_source(iterable, path, passes=1)
-    if is_plain(iterable) and all(hasattr(item, "tags") for item in iterable):
+    if iterable is not None and is_plain(iterable) and all(hasattr(item, "tags") for item in iterable):
         iterable = [document.words for document in iterable]
     if not as_iterable and _write(_read(iterable, path), clean_file):
         return Input("corpus_file", str(clean_file), _sample(_read(None, clean_file)))

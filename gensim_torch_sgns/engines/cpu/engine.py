@@ -1,6 +1,7 @@
 """Runs a task's batches on threads: alone, racing, or in step."""
 
 from collections.abc import Generator, Iterable
+from dataclasses import replace
 from functools import partial
 from queue import SimpleQueue
 
@@ -104,7 +105,10 @@ class NumbaEngine:
                 array[:] = table
 
     def _train_batch(self, worker: Worker, batch: Batch) -> float:
-        common = self._variant, self._rule, *worker, batch
+        variant = self._variant
+        if not self._task.window and batch.input_counts().max(initial=0) <= 1:
+            variant = replace(variant, skip_gram=False)  # the same for a lone tag, and it overlaps centres
+        common = variant, self._rule, *worker, batch
         if self._is_racing:
             return float(train_in_rounds(*common, self._pace.round_centres, BUSY_USES))
         return float(train_centres(*common, 0, len(batch.words)))
