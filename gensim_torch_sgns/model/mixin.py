@@ -121,8 +121,8 @@ class Model(Vocabulary):
         check_parameters({name: value for name, value in locals().items() if name != "self"})
         self.alpha = self.alpha if start_alpha is None else start_alpha
         self.min_alpha = self.min_alpha if end_alpha is None else end_alpha
-        self._check_training_sanity(epochs=epochs, total_examples=total_examples, total_words=total_words)
         self._check_corpus_sanity(corpus_iterable, corpus_file, passes=epochs or 1)
+        self._check_training_sanity(epochs=epochs, total_examples=total_examples, total_words=total_words)
         self.epochs = epochs
         self.compute_loss = self.compute_loss if compute_loss is None else compute_loss
         self.add_lifecycle_event(

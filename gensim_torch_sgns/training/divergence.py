@@ -21,11 +21,17 @@ class Probe:
     """A few centres of a batch, and their loss before training."""
 
     def __init__(self, batch: Batch, layout: Layout, task: Task, weights: Weights) -> None:
-        candidates = np.flatnonzero(batch.stops - batch.starts > 1)
+        starts, stops = batch.starts, batch.stops
+        candidates = np.flatnonzero(stops - starts > 1 if task.window else batch.input_counts())
         most = min(_MOST_CENTRES, 16 + task.epoch_words // 256)
         centres = candidates[:: len(candidates) // most + 1]
-        starts, stops = batch.starts[centres], batch.stops[centres]
-        adjacent = np.where(starts < centres, centres - 1, centres + 1)
+        self._has_neighbours = bool(task.window)
+        if task.window:
+            starts, stops = starts[centres], stops[centres]
+            adjacent = np.where(starts < centres, centres - 1, centres + 1)
+        else:  # the extras are all the context there is
+            starts, stops = (len(batch.words) + bounds[centres] for bounds in batch.extras[1:])
+            batch, adjacent = batch._replace(words=np.append(batch.words, batch.extras.rows)), starts
         self._words, self._adjacent = batch.words[centres], batch.words[adjacent]
         if task.skip_gram:  # the centre's neighbour stands for its context
             starts, stops = adjacent, adjacent + 1
@@ -39,7 +45,7 @@ class Probe:
         growth = loss / max(self._start, untrained, 1e-9) if np.isfinite(loss) else np.inf
         if growth <= _FAR_ABOVE:
             return False, False
-        return True, bool(growth > _HOPELESS) or not self._has_learned(weights)
+        return True, bool(growth > _HOPELESS) or (self._has_neighbours and not self._has_learned(weights))
 
     def _has_learned(self, weights: Weights) -> bool:
         """Whether words resemble their neighbours more than strangers, as they can at a high loss."""

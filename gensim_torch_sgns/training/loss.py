@@ -21,9 +21,14 @@ def summed_losses(
         absent if rows is None else rows for rows in (weights.inputs, weights.outputs, weights.nodes)
     )
     offsets = (none, none) if weights.biases is None else (weights.biases, task.log_noise)
-    rule = layout.sets(spans[:, 0]), task.negative, task.cbow_mean, task.tree or NO_TREE
+    rule = (
+        layout.sets(spans[:, 0]),
+        task.negative,
+        task.cbow_mean and not task.concatenates,
+        task.tree or NO_TREE,
+    )
     return _sum(
-        batch.words, batch.negatives, spans, *rule, matrices, offsets, np.empty_like(weights.inputs[0])
+        batch.words, batch.negatives, spans, *rule, matrices, offsets, np.empty(weights.width, np.float32)
     )
 
 
@@ -47,8 +52,9 @@ def _sum(
         for column in range(len(hidden)):
             hidden[column] = 0
         for at in range(start, stop):
-            for column in range(len(hidden) * (at != centre)):
-                hidden[column] += inputs[words[at], column]
+            part = hidden[(at - start) * inputs.shape[1] % len(hidden) :]  # all of it, unless it concatenates
+            for column in range(inputs.shape[1] * (at != centre)):
+                part[column] += inputs[words[at], column]
         for draw in range(-1 if negative else 0, negative):
             target, sign = (np.int64(word), 1) if draw < 0 else (np.int64(negatives[sets[example], draw]), -1)
             if draw < 0 or target != word:

@@ -5,9 +5,10 @@ import shlex
 
 import pytest
 
-from gensim_torch_sgns import FastText, Texts, Word2Vec  # noqa: F401 (a printed call names Texts)
+from gensim_torch_sgns import Doc2Vec, FastText, KeyedVectors, Texts, Word2Vec  # noqa: F401 (a printed call names Texts)
 from gensim_torch_sgns.cli import main
 
+from ..documents.samples import assert_same_model
 from ..topics import CORPUS, assert_same_weights, written
 
 QUICK = ["--workers=1", "--vector-size=16", "--min-count=1"]
@@ -66,6 +67,25 @@ def test_each_command_takes_fasttext(capsys):
     assert main(["compare", *flags, "--no-second-seed"]) == 0
     assert main(["train", "plain.txt", "-o", "model", "--bucket=50"]) == 1
     assert "--model word2vec does not take --bucket" in capsys.readouterr().err
+
+
+def test_each_command_takes_doc2vec(capsys):
+    flags = ["plain.txt", "--model=doc2vec", "--dm=0", "--dbow-words=1", *QUICK]
+    assert main(["train", *flags, "-o", "model", "--checkpoint=run"]) == 0
+    assert main(["train", *flags, "-o", "again", "--checkpoint=run", "--resume"]) == 0
+    expected = Doc2Vec(corpus_file="plain.txt", dm=0, dbow_words=1, workers=1, vector_size=16)
+    assert_same_model(Doc2Vec.load("again"), expected)
+    assert main(["evaluate", "model", "--next-item=plain.txt"]) == 0
+    assert main(["tune", *flags, "--task=next_item", "--seconds=1", "-o", "best"]) == 0
+    assert_same_model(eval(capsys.readouterr().out.splitlines()[-1].strip()), Doc2Vec.load("best"))
+    assert main(["compare", *flags, "--no-second-seed"]) == 0
+
+
+def test_tags_come_from_a_field_and_their_vectors_are_written(capsys):
+    flags = ["data", "--field=basket", "--tag=id", "-o", "a.vec", *QUICK]
+    assert main(["train", *flags]) == 1 and "--tag is for --model doc2vec" in capsys.readouterr().err
+    assert main(["train", *flags, "--model=doc2vec"]) == 0
+    assert KeyedVectors.load_word2vec_format("a.vec").index_to_key == ["x"]
 
 
 def test_a_token_that_the_format_cannot_hold_is_refused_before_training(folder, capsys, monkeypatch):

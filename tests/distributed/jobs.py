@@ -12,9 +12,10 @@ import torch.distributed as dist
 from gensim.models.callbacks import CallbackAny2Vec
 from gensim.models.word2vec import PathLineSentences
 
-from gensim_torch_sgns import FastText, Word2Vec
+from gensim_torch_sgns import Doc2Vec, FastText, Word2Vec
 from gensim_torch_sgns.callbacks import Checkpoint, TensorBoard
 
+from ..documents.samples import tagged
 from ..topics import sentences, train, trained, untrained
 
 # Each rare word first appears in another place, so their order in the vocabulary tests the merge.
@@ -109,6 +110,10 @@ def scenarios(folder, rank):
         "generator": lambda: together(iter(CORPUS), cache_corpus=True),
         "torch": lambda: together(CORPUS, engine="torch", device="cpu", sg=1, epochs=2),
         "subwords": lambda: together(CORPUS, cls=FastText, bucket=500, epochs=2, sg=1),
+        "documents": lambda: together(None, cls=Doc2Vec, corpus_file=folder / "corpus.txt", dm=0, epochs=20),
+        "tagged": lambda: together(
+            tagged(CORPUS, lambda n: [f"t{n % 400}"]), cls=Doc2Vec, dm=0, dbow_words=1
+        ),
         "tiny": lambda: together(CORPUS[:400], epochs=20),
         "mixed engines": lambda: together(
             CORPUS, engine=engine, device="cpu", hs=1, objective="nce", sg=1, epochs=2

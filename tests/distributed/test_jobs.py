@@ -13,6 +13,7 @@ from gensim.models import Word2Vec as Gensim
 
 from gensim_torch_sgns import Word2Vec
 
+from ..documents.samples import assert_same_model, sorted_rightly
 from ..topics import assert_same_weights, purity, train, untrained, written
 from .jobs import CORPUS
 
@@ -83,6 +84,15 @@ def test_every_rank_ends_with_one_good_model_of_the_whole_corpus(outcomes, name)
         assert_same_weights(first, other)
     topical = [word for word in first.wv.index_to_key if word[0] != "z"]
     assert purity(first.wv.vectors_for_all(topical)) > 0.95
+
+
+@pytest.mark.parametrize(("name", "tags"), [("documents", 8000), ("tagged", 400)])
+def test_every_rank_ends_with_every_documents_vector(outcomes, name, tags):
+    first, *others = outcomes[name]
+    assert len(first.dv) == tags and first.corpus_count == 8000
+    for other in others:
+        assert_same_model(first, other)
+    assert sorted_rightly(first.dv.vectors, first.dv.vectors) > 0.95
 
 
 def test_the_learning_rate_follows_all_ranks(outcomes):

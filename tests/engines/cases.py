@@ -4,7 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gensim_torch_sgns.engines.contract import Batch, Task, Tree, Weights
+from gensim_torch_sgns.engines.contract import Batch, Extras, Task, Tree, Weights
+
+TAGS = 20
 
 
 @dataclass(frozen=True)
@@ -27,6 +29,8 @@ class Case:
     deterministic: bool = False
     lookahead: float = 0.0
     repeats: float = 0.1  # at most
+    tags: int = 0  # of a sentence, at most. They are the last TAGS input rows
+    concatenates: bool = False  # then each centre has `tags` extras of its own
 
     def __str__(self):
         return ",".join(
@@ -47,6 +51,8 @@ class Case:
             compute_loss=self.compute_loss,
             deterministic=self.deterministic,
             lookahead=self.lookahead,
+            extras=self.tags,
+            concatenates=self.concatenates,
         )
 
     def frequencies(self):
@@ -72,16 +78,18 @@ class Case:
         random = np.random.default_rng(1)
         scale = (self.logit_spread**2 / self.size) ** 0.25
 
-        def table(*shape):  # of numbers that tensor cores hold exactly
-            return np.round(random.normal(0, 64 * scale, (self.vocabulary, *shape))).astype(np.float32) / 64
+        def table(*shape, rows=self.vocabulary):  # of numbers that tensor cores hold exactly
+            return np.round(random.normal(0, 64 * scale, (rows, *shape))).astype(np.float32) / 64
 
-        locks = {"ones": [1], "half": [0.5], "mixed": np.resize([1, 0, 0.3], self.vocabulary)}[self.locks]
+        inputs = table(self.size, rows=self.vocabulary + TAGS * bool(self.tags))
+        locks = {"ones": [1], "half": [0.5], "mixed": np.resize([1, 0, 0.3], len(inputs))}[self.locks]
+        width = self.size * (self.tags if self.concatenates else 1)
         return Weights(
-            inputs=table(self.size),
+            inputs=inputs,
             locks=np.array(locks, np.float32),
-            outputs=table(self.size) if self.negative else None,
+            outputs=table(width) if self.negative else None,
             biases=table() - 2 if self.nce else None,
-            nodes=table(self.size) if self.hs else None,
+            nodes=table(width) if self.hs else None,
         )
 
     def batch(self, layout, seed=2):
@@ -89,10 +97,18 @@ class Case:
         words = random.choice(self.vocabulary, self.words, p=self.frequencies()).astype(np.int32)
         at = np.arange(self.words)
         sentence = np.cumsum(random.random(self.words) < 1 / self.sentence_length)
-        reach = random.integers(1, self.window + 1, self.words)
+        reach = random.integers(min(self.window, 1), self.window + 1, self.words)
         starts = np.maximum(at - reach, np.searchsorted(sentence, sentence)).astype(np.int32)
         stops = np.minimum(at + reach + 1, np.searchsorted(sentence, sentence, "right")).astype(np.int32)
         sets = -(-self.words // (layout.stride * layout.reuse)) * layout.stride
         negatives = random.choice(self.vocabulary, (sets, layout.set_size), p=self.frequencies())
         repeats = np.float32(self.repeats * random.random(self.words) ** 4)
-        return Batch(words, starts, stops, repeats, negatives.astype(np.int32), self.alpha)
+        batch = Batch(words, starts, stops, repeats, negatives.astype(np.int32), self.alpha)
+        return batch._replace(extras=self.extras(sentence, random)) if self.tags else batch
+
+    def extras(self, sentence, random):
+        owner = np.arange(self.words) if self.concatenates else np.unique(sentence, return_inverse=True)[1]
+        counts = random.integers(self.tags * self.concatenates, self.tags + 1, owner[-1] + 1)
+        bounds = np.append(0, counts.cumsum()).astype(np.int32)
+        rows = self.vocabulary + random.integers(TAGS, size=bounds[-1], dtype=np.int32)
+        return Extras(rows, bounds[owner], bounds[owner + 1])

@@ -40,6 +40,12 @@ def examples(task, batch, centres):
     windows = [
         (i, [words[starts[i] if j == i else j] for j in range(starts[i] + 1, stops[i])]) for i in centres
     ]
+    if task.extras:
+        rows, firsts, lasts = batch.extras
+        windows = [
+            (i, [*(words[j] for j in range(starts[i], stops[i]) if j != i), *rows[firsts[i] : lasts[i]]])
+            for i in centres
+        ]
     if task.skip_gram:
         return [(centre, [word]) for centre, window in windows for word in window]
     return [(centre, window) for centre, window in windows if window]
@@ -52,7 +58,7 @@ def runs(items, length):
 def cpu_steps(task, batch, size):
     """As many of a centre's contexts as there is headroom for in skip-gram, and a few centres in CBOW."""
     steps = []
-    if task.skip_gram:
+    if task.skip_gram and (task.window or batch.input_counts().max() > 1):
         for i, (word, repeats) in enumerate(zip(batch.words, batch.repeats, strict=True)):
             again = repeats * target_count(task, word, _FEWEST_DRAWS) * (1 + REPEAT_MARGIN * repeats)
             further = (headroom(batch) - 1) / (LIKENESS + again)
@@ -137,6 +143,8 @@ class Replay:
         windows, mask = padded(windows)
         if task.skip_gram:
             hidden = losses.skip_gram(model, windows[:, 0])
+        elif task.concatenates:
+            hidden = losses.concatenation(model, windows)
         else:
             hidden = losses.cbow(model, windows, mask, mean=task.cbow_mean)
             sizes = mask.sum(1, keepdim=True)
@@ -162,7 +170,7 @@ class Replay:
 
     def loads(self, examples):
         """Of each row: the overlaps of the pairs that it takes part in."""
-        loads = {name: np.zeros(len(self.model.inputs)) for name in ("inputs", "outputs", "nodes")}
+        loads = {name: np.zeros(len(table)) for name, table in self.model.named_parameters()}
         for centre, window in examples:
             word, overlap = self.batch.words[centre], LIKENESS + self.batch.repeats[centre]
             if self.task.negative:

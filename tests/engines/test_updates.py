@@ -37,6 +37,13 @@ CASES = [
     Case(logit_spread=5, words=TILE, hs=True),
     replace(CBOW, logit_spread=3, words=TILE, cbow_mean=False, size=33, locks="mixed"),
 ]
+DOCUMENTS = [
+    replace(CBOW, size=33, tags=3, locks="mixed"),
+    replace(CBOW, size=33, tags=30, cbow_mean=False, hs=True, sentence_length=4, logit_spread=0.1),
+    Case(size=33, window=0, tags=1, locks="mixed"),
+    Case(size=33, window=0, tags=3, negative=0, hs=True),
+    Case(size=33, tags=2),
+]
 
 
 def steps_of(engine, device, case, batch):
@@ -65,6 +72,20 @@ def assert_follows_reference(case, engine, device):
 @on(ALL)
 def test_updates_and_loss(case, engine, device):
     assert_follows_reference(case, engine, device)
+
+
+@pytest.mark.parametrize("case", DOCUMENTS, ids=str)
+@on(ALL)
+def test_tags_join_the_inputs(case, engine, device):
+    assert_follows_reference(case, engine, device)
+
+
+@pytest.mark.parametrize("more", [{}, {"hs": True, "nce": True, "locks": "mixed"}], ids=str)
+@on([ALL[0], *TORCH])
+def test_inputs_side_by_side(more, engine, device):
+    assert_follows_reference(
+        replace(CBOW, size=7, window=0, tags=5, concatenates=True, **more), engine, device
+    )
 
 
 @pytest.mark.parametrize("case", CASES, ids=str)
