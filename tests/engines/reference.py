@@ -179,7 +179,10 @@ class Replay:
                 np.add.at(loads["outputs"], negatives[negatives != word], overlap * self.negative_weight)
             if self.task.tree:
                 loads["nodes"][self.task.tree.nodes[self.path(centre)]] += overlap
-            np.add.at(loads["inputs"], window, overlap * target_count(self.task, word))
+            shares = np.ones(len(window))
+            if self.task.extras and not self.task.skip_gram:
+                shares[self.batch.stops[centre] - self.batch.starts[centre] - 1 :] /= len(window)
+            np.add.at(loads["inputs"], window, shares * overlap * target_count(self.task, word))
         return loads
 
     def negatives(self, centre):

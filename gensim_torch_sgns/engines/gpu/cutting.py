@@ -184,6 +184,10 @@ def _place_inputs(
             tile.members[own] ^= 1 << centre
             tile.loads[own] -= context_loads[centre]
     if len(starts):
+        # Among other inputs, an extra moves only its share of the hidden vector. Damped as if it were the
+        # whole, a tag falls behind the words, which seldom repeat within a step.
+        for centre in range(0 if pairing.skip_gram else last - first):
+            context_loads[centre] /= max(input_count(batch, first + centre), 1)
         _place_spans(tile, free, rows, starts[first:last], stops[first:last], context_loads)
 
 
