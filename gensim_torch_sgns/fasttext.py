@@ -116,10 +116,8 @@ class FastText(Word2Vec, gensim_fasttext.FastText, _Beneath):
         wv.vectors_vocab, wv.vectors_ngrams = parts.own, parts.ngrams
         if not wv.bucket:
             wv.vectors = parts.own
-        if (
-            self.hs and hasattr(self, "syn1") and self.syn1 is getattr(self, "syn1neg", None)
-        ):  # from a Facebook file
-            self.syn1 = self.syn1.copy()
+        if self.hs and hasattr(self, "syn1") and self.syn1 is getattr(self, "syn1neg", None):
+            self.syn1 = self.syn1.copy()  # a Facebook file has one matrix for both
         job = super()._job(epoch_words)
         weights = job.weights._replace(locks=parts.word_locks())
         return job._replace(weights=weights, parts=parts if wv.bucket else None)

@@ -11,10 +11,9 @@ import numpy as np
 
 from ..distributed import Solo
 from ..engines.contract import Batch, DeviceError, Engine, Maker, Task
-from ..engines.cpu.tables import aligned_zeros
 from ..engines.overshoot import KAPPA, saturation
 from ..threads import ordered_map, usable_cores
-from .parts import SKETCH, Parts, compose, scatter
+from .parts import Parts, Scatterer, compose
 
 # In a run. Words learn from each other's n-grams only between rounds; skip-gram needs more to match gensim.
 _CBOW_ROUNDS, _SKIP_GRAM_ROUNDS = 100, 250
@@ -26,17 +25,15 @@ class SubwordEngine:
     def __init__(self, engine: Engine, task: Task, parts: Parts, team: Solo) -> None:
         self._engine, self._task, self._parts, self._team = engine, task, parts, team
         self._threads, self._locks = min(task.workers, usable_cores()), parts.word_locks()
-        self._sketches = aligned_zeros(len(parts.ngrams), SKETCH)
+        self._scatterer = Scatterer(parts, self._threads)
         rounds = _SKIP_GRAM_ROUNDS if task.skip_gram else _CBOW_ROUNDS
         words = min(max(task.epoch_words * task.epochs // rounds, _SHORTEST_ROUND), _LONGEST_ROUND)
         at_once = max(min(task.workers, words // _SHORTEST_BATCH), 1)
         self._batches = -(-words // (engine.layout.words * at_once)) * at_once  # in a round
         self.layout = engine.layout._replace(words=-(-words // self._batches))
         self._before: list[tuple[np.ndarray, Any, np.ndarray]] = []
-        if (
-            str(engine.tables()["inputs"].device) != "cpu"
-        ):  # if it fails, these must go back as the outputs do
-            used = np.flatnonzero(np.bincount(parts.buckets))
+        if str(engine.tables()["inputs"].device) != "cpu":  # if it fails, these go back as the outputs do
+            used = self._scatterer.used
             self._before = [(parts.own, ..., parts.own.copy()), (parts.ngrams, used, parts.ngrams[used])]
 
     def train(self, makers: Iterable[Maker]) -> Generator[float, None, None]:
@@ -85,7 +82,7 @@ class SubwordEngine:
         if len(self._locks) > 1:  # each part has a lock of its own
             changes /= np.where(self._locks[words], self._locks[words], 1)[:, None]
         saturations = saturation(pressures[words]).astype(np.float32)
-        scatter(self._parts, words, changes, saturations, self._sketches, self._threads)
+        self._scatterer.scatter(words, changes, saturations)
         yield from losses
 
 

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from gensim_torch_sgns.nn import Embeddings, losses
 from gensim_torch_sgns.subwords import parts as module
 from gensim_torch_sgns.subwords.hashing import hash_ngrams
-from gensim_torch_sgns.subwords.parts import SKETCH, Parts, compose, scatter
+from gensim_torch_sgns.subwords.parts import Parts, Scatterer, compose
 
 from ..engines.reference import padded
 
@@ -59,11 +59,12 @@ def test_composing_and_scattering(monkeypatch, size, saturation, threads):
         return summed.numpy() / np.maximum(loads, 1)[:, None]
 
     moves = losses.subwords(Embeddings(torch.tensor(gradient(changes))), members, mask).detach().numpy()
-    sampled = changes[:, : SKETCH - 1]
-    gains = saturation * (moves[:, : SKETCH - 1] * sampled).sum(1) / (sampled**2).sum(1)
+    sampled = changes[:, : module._SKETCH - 1]
+    gains = saturation * (moves[:, : module._SKETCH - 1] * sampled).sum(1) / (sampled**2).sum(1)
     assert (loads.max() > 1) == (gains.max() > 1) == bool(saturation)
     right = rows + locks[:, None] * gradient(changes / np.maximum(gains, 1)[:, None])
-    sketches = np.zeros((BUCKETS, SKETCH), np.float32)
-    scatter(parts, words, changes, np.full(len(words), saturation, np.float32), sketches, threads)
-    np.testing.assert_allclose(after, right, atol=1e-4)
-    assert not sketches.any()
+    scatterer = Scatterer(parts, threads)
+    for _ in range(2):  # a round leaves nothing behind for the next
+        after[:] = rows
+        scatterer.scatter(words, changes.copy(), np.full(len(words), saturation, np.float32))
+        np.testing.assert_allclose(after, right, atol=1e-4)
