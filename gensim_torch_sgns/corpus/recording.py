@@ -16,15 +16,17 @@ from .tokens import Chunk, cut_points, translate
 
 _MEMORY_BYTES = 1 << 24  # 4M words, so a small job needs no temporary folder
 _BLOCK_WORDS = 1 << 14  # long enough to read at a disk's full speed, in any order
+_WRITES_AHEAD = 8  # chunks
 _CORES_PER_READER, _MOST_READERS = 4, 4  # one supplies dozens of CPU threads; a GPU needs more
 
 
 class Recording:
-    def __init__(self, chunks: Iterable[Chunk] = ()) -> None:
+    def __init__(self, chunks: Iterable[Chunk] = (), writes_aside: bool = False) -> None:
         self._file = tempfile.SpooledTemporaryFile(_MEMORY_BYTES)  # noqa: SIM115
         self.close = weakref.finalize(self, _discard, self._file)
         self._bounds, self._seeking = [0], threading.Lock()
         self.sentences = self.tags = 0
+        self._writers = int(writes_aside)
         for _ in self.record(chunks):
             pass
 
@@ -32,16 +34,20 @@ class Recording:
         """Passes the chunks on. If that is cut short, the recording is closed."""
         # The unfinished block is held back, so that blocks depend on the words alone.
         rest = np.zeros(0, np.int32)
+
+        def take(chunk: Chunk) -> Chunk:
+            nonlocal rest
+            self.sentences += chunk.sentences
+            self.tags += chunk.tags
+            rest = np.concatenate([rest, chunk.tokens])
+            if len(rest) > _BLOCK_WORDS:
+                cuts = cut_points(rest, _BLOCK_WORDS)[:-1]
+                self._write(rest[: cuts[-1]], cuts[1:].tolist())
+                rest = rest[cuts[-1] :]
+            return chunk
+
         try:
-            for chunk in chunks:
-                self.sentences += chunk.sentences
-                self.tags += chunk.tags
-                rest = np.concatenate([rest, chunk.tokens])
-                if len(rest) > _BLOCK_WORDS:
-                    cuts = cut_points(rest, _BLOCK_WORDS)[:-1]
-                    self._write(rest[: cuts[-1]], cuts[1:].tolist())
-                    rest = rest[cuts[-1] :]
-                yield chunk
+            yield from ordered_map(take, chunks, self._writers, _WRITES_AHEAD)
             self._write(rest, [len(rest)])
         except BaseException:
             self.close()  # a traceback that is kept would keep the file
@@ -64,10 +70,11 @@ class Recording:
         """
 
         def gather(spans: list[tuple[int, int]]) -> np.ndarray:
-            tokens = np.concatenate([self._read(start, stop) for start, stop in spans])
-            tokens[
-                np.cumsum([0, *(stop - start for start, stop in spans[:-1])])[: len(tokens)]
-            ] |= not exactly
+            bounds = list(itertools.accumulate((stop - start for start, stop in spans), initial=0))
+            tokens = np.empty(bounds[-1], np.int32)
+            for (start, _), (first, last) in zip(spans, itertools.pairwise(bounds), strict=True):
+                self._read(start, tokens[first:last])
+            tokens[bounds[:-1][: len(tokens)]] |= not exactly
             if ids is not None:
                 translate(tokens, ids)
             return tokens
@@ -96,7 +103,7 @@ class Recording:
         """The sentences that have words, in order."""
         sentence: list[Word] = []
         for start, stop in itertools.pairwise(self._bounds):
-            for token in self._read(start, stop).tolist():
+            for token in self._read(start, np.empty(stop - start, np.int32)).tolist():
                 if token & 1 and sentence:
                     yield sentence
                     sentence = []
@@ -120,16 +127,18 @@ class Recording:
     @property
     def _has_no_position(self) -> bool:
         """Threads and forked processes would share one."""
-        return 4 * self.words > _MEMORY_BYTES and hasattr(os, "pread")
+        return 4 * self.words > _MEMORY_BYTES and hasattr(os, "preadv")
 
-    def _read(self, start: int, stop: int) -> np.ndarray:
+    def _read(self, start: int, tokens: np.ndarray) -> np.ndarray:
         if self._has_no_position:
-            data = os.pread(self._file.fileno(), 4 * (stop - start), 4 * start)
+            size = os.preadv(self._file.fileno(), [tokens.data], 4 * start)
         else:
             with self._seeking:
                 self._file.seek(4 * start)
-                data = self._file.read(4 * (stop - start))
-        return np.frombuffer(data, np.int32)
+                size = self._file.readinto(tokens.data)
+        if size != tokens.nbytes:  # the rest would be taken for ids
+            raise OSError("cannot read the encoded corpus back from the temporary folder")
+        return tokens
 
 
 def _discard(file: IO[bytes]) -> None:

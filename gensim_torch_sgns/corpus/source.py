@@ -21,6 +21,7 @@ from .tags import Tags
 from .tokens import Chunk, Numbering, lookup_in, with_room
 
 _GLIMPSED_CHUNKS = 8  # 130,000 words or more: less than is read before any training in any case
+_MANY_THREADS, _LONG_BYTES = 4, 1 << 24
 
 
 class MissingCorpusError(FileNotFoundError, TypeError):
@@ -86,9 +87,10 @@ class Corpus:
         )
         self.share, self.tags = share, tags
         self.is_path = path is not None
-        self._threads = threads
+        self.threads = threads
         paths = self._files.paths if self._files else []
         self._is_pipe = any(os.path.exists(path) and not os.path.isfile(path) for path in paths)
+        self.file_bytes = sum(map(os.path.getsize, filter(os.path.isfile, paths)))
         self._reads_once = self._is_pipe or holds_iterators(self._root)
         self._cache = cache or self._reads_once
         self._recording: Recording | None = None
@@ -132,10 +134,10 @@ class Corpus:
         if self._recording and self._words is not None:
             chunks = self._recording.replay(numbering.lookup(self._words), None)
         else:
-            chunks = self._reader.encode(numbering.lookup, self._threads)
+            chunks = self._reader.encode(numbering.lookup, self.threads)
         with closing(chunks):
             if self._cache or (keep and self._is_stable()):
-                self._recording, self._words = Recording(counted(chunks)), list(numbering)
+                self._recording, self._words = self._record(counted(chunks)), list(numbering)
             else:
                 for _ in counted(chunks):
                     pass
@@ -157,14 +159,14 @@ class Corpus:
                 self._reader = self._reader._replace(may_be_used_up=True)  # by the count that made `rows`
             self.count(True, lambda *progress: None)
         elif self._recording is None and self._is_stable():
-            with closing(self._reader.encode(self._lookup, self._threads)) as chunks:
-                self._recording, self._words = Recording(chunks), None
+            with closing(self._reader.encode(self._lookup, self.threads)) as chunks:
+                self._recording, self._words = self._record(chunks), None
         self._rows = None if self._words is None else self._lookup(self._words)
         return self._recording.words - self._recording.tags if self._recording else None
 
     def glimpse(self) -> tuple[int, int]:
         """The words and sentences at the start of a stream. The next `read` goes on with the same pass."""
-        chunks = self._reader.encode(self._lookup, self._threads)
+        chunks = self._reader.encode(self._lookup, self.threads)
         self._begun = head, _ = list(itertools.islice(chunks, _GLIMPSED_CHUNKS)), chunks
         return sum(len(chunk.tokens) - chunk.tags for chunk in head), sum(chunk.sentences for chunk in head)
 
@@ -175,7 +177,7 @@ class Corpus:
         if self._recording:
             head, chunks = [], self._recording.replay(self._rows, shuffler, words)
         else:
-            head, chunks = self._begun or ([], self._reader.encode(self._lookup, self._threads))
+            head, chunks = self._begun or ([], self._reader.encode(self._lookup, self.threads))
         self._begun, sentences, asked = None, 0, time.perf_counter()
         with closing(chunks):
             for chunk in itertools.chain(head, chunks):
@@ -191,6 +193,10 @@ class Corpus:
         if self._recording and not self._cache:
             self._recording.close()
             self._recording = self._words = None
+
+    def _record(self, chunks: Iterable[Chunk]) -> Recording:
+        """With many threads the caller's is the limit, so one more does the writing."""
+        return Recording(chunks, self.threads >= _MANY_THREADS and self.file_bytes > _LONG_BYTES)
 
     def _is_stable(self) -> bool:
         return bool(self._files) or isinstance(self._root, SelfEncoding) or holds_its_sentences(self._root)

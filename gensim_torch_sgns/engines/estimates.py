@@ -1,6 +1,6 @@
 """Whether a task would finish sooner on a GPU, from the hardware alone: a timing would vary between runs.
 
-The rates of the CPU and the feeders are measured. Those of GPUs are guesses, and on the low side.
+The rates of the CPU, the feeders and an H100 are measured. Those of other GPUs are guesses, on the low side.
 """
 
 import math
@@ -19,9 +19,12 @@ OLDEST_FOR_THE_KERNEL = (7, 0)  # Triton cannot build it for anything older
 _CPU_FLOATS = 1.2e10  # pairs times vector size, for each second of an AVX2 core
 _FEEDER_SLOTS = 1.25e8  # for each second of a core
 _MOST_FEEDERS = 12  # each keeps two batches of pinned memory
+_LONG_FILE_BYTES = 1 << 26  # a shorter one is read before the driver has answered
 _START_SECONDS = 8.0  # importing torch, starting CUDA, and checking the engine
 _BUS_BYTES = 2e9  # a second, to the GPU and back
 _MULTIPROCESSOR_FLOATS = 1.7e8  # slots times vector size, a second, with no tensor cores for float32
+_SPEEDS = {8: 2, 9: 7, 10: 7, 12: 2}  # of the kernel, by generation, as multiples of that
+_TORCH_SHARE = 1 / 7  # of the kernel's speed
 
 
 class Verdict(NamedTuple):
@@ -46,7 +49,14 @@ def weigh_up(task: Task, weights: Weights) -> Verdict:
 def feeders(task: Task, weights: Weights, gpu: driver.Gpu) -> int:
     """Twice what the estimate needs, as far as this rank's share of the cores goes."""
     needed = math.ceil(2 * _gpu_rate(task, weights, gpu) / _feeder_rate(task))
-    return min(max(needed, 2), _own_cores(), _MOST_FEEDERS)
+    return min(max(needed, 2), own_cores(), _MOST_FEEDERS)
+
+
+def readers(workers: int, file_bytes: int, device: object) -> int:
+    """Threads to scan files with. A GPU trains an epoch sooner than `workers` threads can read it."""
+    kind = str(device).partition(":")[0]
+    has_gpu = file_bytes > _LONG_FILE_BYTES and (kind == "cuda" or (kind == "auto" and driver.visible_gpus()))
+    return max(workers, own_cores()) if has_gpu else workers
 
 
 def _cpu_seconds(task: Task, weights: Weights) -> float:
@@ -66,7 +76,7 @@ def _gpu_rate(task: Task, weights: Weights, gpu: driver.Gpu) -> float:
         and size <= MAX_KERNEL_SIZE
         and gpu.capability >= OLDEST_FOR_THE_KERNEL
     )
-    speed = (2 if gpu.capability >= (8, 0) else 1) if is_fused else 1 / 4
+    speed = _SPEEDS.get(gpu.capability[0], 1) * (1 if is_fused else _TORCH_SHARE)
     return speed * _MULTIPROCESSOR_FLOATS * gpu.multiprocessors / (typical_widths(task).per_word * size)
 
 
@@ -76,8 +86,8 @@ def _feeder_rate(task: Task) -> float:
 
 def _cores(task: Task) -> int:
     """A deterministic run's choice must not follow the cores that it happens to be given."""
-    return task.workers if task.deterministic else _own_cores()
+    return task.workers if task.deterministic else own_cores()
 
 
-def _own_cores() -> int:
+def own_cores() -> int:
     return max(usable_cores() // int(os.environ.get("LOCAL_WORLD_SIZE", 1)), 1)

@@ -32,7 +32,6 @@ class Model(Vocabulary):
     min_alpha: float
 
     # What a model saved by gensim has.
-    device: Any = "auto"
     engine = "auto"
     deterministic = False
     objective = "negative_sampling"

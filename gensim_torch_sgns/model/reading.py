@@ -8,6 +8,7 @@ from gensim.models import Word2Vec
 from ..corpus import Corpus, Share, check_source
 from ..corpus.tags import Tags
 from ..distributed import team_of
+from ..engines.estimates import readers
 from .parameters import worker_count
 
 TokenLists = Iterable[Iterable[Hashable]]
@@ -22,6 +23,7 @@ class _HeldCorpus(Corpus):
 
 class Reading(Word2Vec):
     cache_corpus = False
+    device: Any = "auto"
     distributed = False
     _held: Corpus | None = None
 
@@ -33,12 +35,12 @@ class Reading(Word2Vec):
             return held
         team = team_of(self.distributed)
         share = Share(team.rank, team.size) if self.distributed else None
-        if not (hold or self.cache_corpus):
-            return Corpus(iterable, path, worker_count(self.workers), share=share, tags=self._new_tags())
-        self._held = _HeldCorpus(
-            iterable, path, worker_count(self.workers), self.cache_corpus, share, self._new_tags()
-        )
-        return self._held
+        kind = _HeldCorpus if hold or self.cache_corpus else Corpus
+        corpus = kind(iterable, path, worker_count(self.workers), self.cache_corpus, share, self._new_tags())
+        corpus.threads = readers(corpus.threads, corpus.file_bytes, self.device)
+        if kind is _HeldCorpus:
+            self._held = corpus
+        return corpus
 
     def _new_tags(self) -> Tags | None:
         """For a model whose corpus is one of documents."""

@@ -11,6 +11,7 @@ import numpy as np
 
 from ..distributed import Solo
 from ..engines.contract import Batch, DeviceError, Engine, Maker, Task
+from ..engines.estimates import own_cores
 from ..engines.overshoot import KAPPA, saturation
 from ..threads import ordered_map, usable_cores
 from .parts import Parts, Scatterer, compose
@@ -24,7 +25,9 @@ _SHORTEST_BATCH = 10_000  # that is worth a thread of its own
 class SubwordEngine:
     def __init__(self, engine: Engine, task: Task, parts: Parts, team: Solo) -> None:
         self._engine, self._task, self._parts, self._team = engine, task, parts, team
-        self._threads, self._locks = min(task.workers, usable_cores()), parts.word_locks()
+        is_on_gpu = str(engine.tables()["inputs"].device) != "cpu"
+        self._threads = own_cores() if is_on_gpu else min(task.workers, usable_cores())
+        self._locks = parts.word_locks()
         self._scatterer = Scatterer(parts, self._threads)
         rounds = _SKIP_GRAM_ROUNDS if task.skip_gram else _CBOW_ROUNDS
         words = min(max(task.epoch_words * task.epochs // rounds, _SHORTEST_ROUND), _LONGEST_ROUND)
@@ -32,7 +35,7 @@ class SubwordEngine:
         self._batches = -(-words // (engine.layout.words * at_once)) * at_once  # in a round
         self.layout = engine.layout._replace(words=-(-words // self._batches))
         self._before: list[tuple[np.ndarray, Any, np.ndarray]] = []
-        if str(engine.tables()["inputs"].device) != "cpu":  # if it fails, these go back as the outputs do
+        if is_on_gpu:  # if it fails, these go back as the outputs do
             used = self._scatterer.used
             self._before = [(parts.own, ..., parts.own.copy()), (parts.ngrams, used, parts.ngrams[used])]
 

@@ -20,7 +20,7 @@ from tempfile import TemporaryDirectory
 
 ROOT = Path(__file__).parents[2]
 DATA = ("wiki.txt", "men.tsv", "cora.edges", "cora.labels")
-SECONDS = {"tests": 140, "speed": 150, "quality": 120, "tuning": 40}  # 7.5 minutes at the worst
+SECONDS = {"tests": 140, "speed": 150, "quality": 180, "models": 120, "tuning": 40}
 
 
 def unpack(folder, scratch):

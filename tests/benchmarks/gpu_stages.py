@@ -13,7 +13,7 @@ import numpy as np
 import torch
 import triton
 
-from gensim_torch_sgns import Word2Vec
+from gensim_torch_sgns import Doc2Vec, FastText, Word2Vec
 from gensim_torch_sgns.engines.gpu import triton_engine
 from gensim_torch_sgns.engines.gpu.choice import fault as fault_of
 from gensim_torch_sgns.engines.gpu.torch_engine import TorchEngine
@@ -52,33 +52,40 @@ class Stages:
                 model = self.ours(engine, self.wiki, sg=1, vector_size=SIZE, epochs=1)  # compiles
                 model, whole = timed(self.ours, engine, corpus, sg=1, vector_size=SIZE)
                 words = model.corpus_total_words * model.epochs
-                _, seconds = timed(train, model, corpus)
-                print(f"{engine}: {words / seconds / 1e6:.1f}M words/s over a train call of {seconds:.2f} s")
+                calls = [timed(train, model, corpus)[1] for _ in range(3)]
+                shown = ", ".join(f"{seconds:.2f}" for seconds in calls)
+                print(
+                    f"{engine}: {words / np.median(calls) / 1e6:.1f}M words/s over train calls of {shown} s"
+                )
                 print(f"  the whole constructor call: {whole:.2f} s")
                 start, busy, waiting, end = self.split_time(kind, model, corpus)
                 print(f"  before the first batch (reading the file, uploading): {start:.2f} s")
                 print(f"  the device at work: {busy:.2f} s, or {words / busy / 1e6:.1f}M words/s")
                 print(f"  between batches, with the device stopped for the clock: {waiting:.2f} s")
                 print(f"  after the last batch (downloading, checking): {end:.2f} s")
-                with patch.object(kind, "apply", lambda *_: None):
-                    _, seconds = timed(train, model, corpus)
-                print(
-                    f"  the call with no arithmetic: {seconds:.2f} s, or {words / seconds / 1e6:.1f}M words/s"
-                )
+                model.cache_corpus = True
+                _, seconds = [timed(train, model, corpus) for _ in range(2)][1]
+                print(f"  with the corpus cached: {seconds:.2f} s, or {words / seconds / 1e6:.1f}M words/s")
 
     def quality(self):
         """Whole calls at gensim's defaults, on all cores."""
-        tasks = read_tasks(word_pairs=self.folder.glob("men.tsv"))
         for sg in 1, 0:
-            self.side_by_side(
-                self.wiki, sg, lambda wv: {name: result.points for name, result in score(wv, tasks).items()}
-            )
+            self.side_by_side(self.wiki, self.word_scores, sg=sg)
         if (self.folder / "cora.labels").exists():
             rows = map(str.split, (self.folder / "cora.labels").read_text().splitlines())
             labels = {node: rest for node, *rest in rows}
             walks = random_walks(np.loadtxt(self.folder / "cora.edges", dtype=int))
             np.savetxt(self.folder / "cora.walks", walks[:30] if self.rehearsal else walks, fmt="%d")
-            self.side_by_side(self.folder / "cora.walks", 1, lambda wv: {"micro-F1": micro_f1(wv, labels)})
+            self.side_by_side(self.folder / "cora.walks", lambda wv: {"micro-F1": micro_f1(wv, labels)}, sg=1)
+
+    def models(self):
+        """FastText and Doc2Vec at gensim's defaults, on the GPU and on all cores."""
+        for cls, mode in (FastText, {"sg": 1}), (Doc2Vec, {"dm": 1}):
+            self.side_by_side(self.wiki, self.word_scores, ("triton", "numba"), cls, **mode)
+
+    def word_scores(self, wv):
+        tasks = read_tasks(word_pairs=self.folder.glob("men.tsv"))
+        return {name: result.points for name, result in score(wv, tasks).items()}
 
     def tuning(self):
         """The kernel alone, in other launch shapes."""
@@ -90,27 +97,27 @@ class Stages:
                 busy = self.split_time(ENGINES["triton"], model, self.wiki)[1]
                 print(f"WARPS={warps}, MOST_COLUMNS={depth}: {words / busy / 1e6:.1f}M words/s")
 
-    def side_by_side(self, corpus, sg, judge):
+    def side_by_side(self, corpus, judge, trainers=(*ENGINES, "numba", "gensim"), cls=Word2Vec, **mode):
         def report(name, model, seconds):
             scores = "".join(f", {task} {points:.1f}" for task, points in judge(model.wv).items())
             rate = model.corpus_total_words * model.epochs / seconds / 1e6
-            print(f"{corpus.name}, sg={sg}, {name}: {seconds:.2f} s, {rate:.1f}M words/s{scores}")
+            print(
+                f"{corpus.name}, {cls.__name__}, {mode}, {name}: {seconds:.2f} s, {rate:.1f}M words/s{scores}"
+            )
 
-        for engine in ENGINES:
+        for name in trainers:
             with self.attempt():
-                self.ours(engine, corpus, sg=sg, epochs=1)  # compiles
-                report(engine, *timed(self.ours, engine, corpus, sg=sg))
-        report("gensim", *timed(gensim.models.Word2Vec, corpus_file=str(corpus), sg=sg, workers=self.workers))
+                if name == "gensim":
+                    theirs = getattr(gensim.models, cls.__name__)
+                    report(name, *timed(theirs, corpus_file=str(corpus), workers=self.workers, **mode))
+                else:
+                    self.ours(name, corpus, cls, epochs=1, **mode)  # compiles
+                    report(name, *timed(self.ours, name, corpus, cls, **mode))
 
-    def ours(self, engine, corpus, **parameters):
+    def ours(self, engine, corpus, cls=Word2Vec, **parameters):
         parameters |= {"epochs": 1} if self.rehearsal else {}
-        return Word2Vec(
-            corpus_file=corpus,
-            engine=engine,
-            device=self.device,
-            progress=False,
-            **parameters,
-        )
+        parameters |= {"workers": self.workers} if engine == "numba" else {"device": self.device}
+        return cls(corpus_file=corpus, engine=engine, progress=False, **parameters)
 
     def split_time(self, kind, model, corpus):
         """A train call's seconds: before the first batch, on batches, between them, and after the last."""

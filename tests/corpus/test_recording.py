@@ -93,3 +93,12 @@ def test_threads_replay_one_recording_that_is_in_memory():
             assert all(pool.map(is_whole, range(100)))
     finally:
         sys.setswitchinterval(interval)
+
+
+def test_writing_aside_records_the_same():
+    random = np.random.default_rng(0)
+    chunks = [Chunk(random.integers(1000, size=size, dtype=np.int32), 7) for size in [5, 40_000, 0] * 40]
+    [alone], [aside] = (
+        recording.Recording(chunks, is_aside).replay(None, None, 10**7) for is_aside in (False, True)
+    )
+    assert np.array_equal(alone.tokens, aside.tokens) and aside.sentences == 840

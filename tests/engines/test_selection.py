@@ -101,6 +101,22 @@ def test_a_fast_gpu_gets_more_feeders_than_workers(monkeypatch):
     assert estimates.feeders(task, weights, H100) == 2
 
 
+@pytest.mark.parametrize(
+    ("file_bytes", "device", "gpus", "threads"),
+    [
+        (1e9, "auto", (T4,), 32),
+        (1e9, "cuda:1", (), 32),
+        (1e9, "auto", (), 3),
+        (1e9, "cpu", (T4,), 3),
+        (1e6, "auto", None, 3),
+    ],
+)
+def test_a_long_file_is_read_on_all_cores_for_a_gpu(monkeypatch, file_bytes, device, gpus, threads):
+    monkeypatch.setattr(estimates, "usable_cores", lambda: 32)
+    monkeypatch.setattr(driver, "visible_gpus", gpus if gpus is None else lambda: gpus)
+    assert estimates.readers(3, file_bytes, device) == threads
+
+
 @pytest.mark.parametrize("size", [100, 512, 1024])
 def test_long_vectors_get_all_lanes(size):
     task = Case(epoch_words=10**9).task()

@@ -273,6 +273,13 @@ def test_an_error_of_the_corpus_is_not_taken_for_the_gpus(checked, caplog):
     assert not warnings_in(caplog)
 
 
+def test_an_error_in_making_a_batch_is_not_taken_for_the_gpus(checked, caplog, monkeypatch):
+    monkeypatch.setattr("gensim_torch_sgns.training.epoch.Epoch._make", lambda *_: 1 / 0)
+    with pytest.raises(ZeroDivisionError):
+        untrained().train(FEW, total_examples=len(FEW), epochs=1)
+    assert not warnings_in(caplog)
+
+
 class TestTheCheckCommand:
     @pytest.fixture
     def check(self, cuda, monkeypatch, capsys):

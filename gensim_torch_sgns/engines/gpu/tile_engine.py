@@ -23,7 +23,7 @@ class TileEngine(ABC):
         self.task, self.weights, self.device = task, weights, device
         self.layout = layout_for(task)
         self._has_failed = False
-        self._corpus_error: Exception | None = None
+        self._host_errors: list[Exception] = []
         inputs = torch.from_numpy(weights.inputs).to(device)
         targets = map(self._upload, (weights.outputs, weights.biases, weights.nodes))
         self.model = Embeddings(inputs, *targets).requires_grad_(False)
@@ -39,7 +39,7 @@ class TileEngine(ABC):
         batches = 0
         with (
             self._watching_the_device(),
-            closing(feed(self._watching_the_corpus(makers), self.task, self.weights, self.device)) as fed,
+            closing(feed(self._watched(makers), self.task, self.weights, self.device)) as fed,
         ):
             for batches, (slots, widths) in enumerate(fed, 1):
                 if batches > 1:
@@ -81,19 +81,24 @@ class TileEngine(ABC):
         try:
             yield
         except Exception as error:
-            if self.device.type == "cpu" or error is self._corpus_error:
+            if self.device.type == "cpu" or any(error is other for other in self._host_errors):
                 raise
             self._has_failed = True
             raise DeviceError(f"{self.device} failed: {first_line(error)}") from error
 
-    def _watching_the_corpus[Item](self, makers: Iterable[Item]) -> Iterator[Item]:
+    @contextmanager
+    def _watching_the_host(self) -> Iterator[None]:
         """Its errors leave the device sound, and reach the caller as they are."""
         try:
-            for maker in makers:  # noqa: UP028 (`yield from` would close them, and the CPU may need the rest)
-                yield maker
+            yield
         except Exception as error:
-            self._corpus_error = error
+            self._host_errors.append(error)
             raise
+
+    def _watched(self, makers: Iterable[Maker]) -> Iterator[Maker]:
+        with self._watching_the_host():
+            for maker in makers:
+                yield self._watching_the_host()(maker)
 
     def _upload(self, array: np.ndarray | None) -> Tensor | None:
         return None if array is None else torch.from_numpy(array).to(self.device)
