@@ -14,7 +14,7 @@ from ..engines.contract import Batch, DeviceError, Engine, Maker, Task
 from ..engines.estimates import own_cores
 from ..engines.overshoot import KAPPA, saturation
 from ..threads import ordered_map, usable_cores
-from .parts import Parts, Scatterer, compose
+from .parts import Parts, compose, scatter
 
 # In a run. Words learn from each other's n-grams only between rounds; skip-gram needs more to match gensim.
 _CBOW_ROUNDS, _SKIP_GRAM_ROUNDS = 100, 250
@@ -28,7 +28,7 @@ class SubwordEngine:
         is_on_gpu = str(engine.tables()["inputs"].device) != "cpu"
         self._threads = own_cores() if is_on_gpu else min(task.workers, usable_cores())
         self._locks = parts.word_locks()
-        self._scatterer = Scatterer(parts, self._threads)
+        self._loads = np.empty(len(parts.ngrams), np.float32)
         rounds = _SKIP_GRAM_ROUNDS if task.skip_gram else _CBOW_ROUNDS
         words = min(max(task.epoch_words * task.epochs // rounds, _SHORTEST_ROUND), _LONGEST_ROUND)
         at_once = max(min(task.workers, words // _SHORTEST_BATCH), 1)
@@ -36,7 +36,7 @@ class SubwordEngine:
         self.layout = engine.layout._replace(words=-(-words // self._batches))
         self._before: list[tuple[np.ndarray, Any, np.ndarray]] = []
         if is_on_gpu:  # if it fails, these go back as the outputs do
-            used = self._scatterer.used
+            used = np.flatnonzero(np.bincount(parts.buckets))
             self._before = [(parts.own, ..., parts.own.copy()), (parts.ngrams, used, parts.ngrams[used])]
 
     def train(self, makers: Iterable[Maker]) -> Generator[float, None, None]:
@@ -85,7 +85,7 @@ class SubwordEngine:
         if len(self._locks) > 1:  # each part has a lock of its own
             changes /= np.where(self._locks[words], self._locks[words], 1)[:, None]
         saturations = saturation(pressures[words]).astype(np.float32)
-        self._scatterer.scatter(words, changes, saturations)
+        scatter(self._parts, words, changes, saturations, self._loads, self._threads)
         yield from losses
 
 

@@ -10,13 +10,13 @@ from numba import uint64
 
 from ..engines.cpu.rows import spread, weighted_sum
 from ..engines.cpu.simd import Variant
-from ..engines.cpu.tables import aligned_zeros
-from ..jit import compiled, dot, inlined, prefetch
+from ..jit import compiled, inlined, prefetch
 from ..threads import ordered_map
 
 _WORDS_PER_THREAD = 1000  # about a millisecond, which repays starting it
-_SKETCH = 16  # floats for a bucket, a cache line: its load, then the first columns of its summed changes
-_MOST_GAIN = 1.0  # on an error that a word's neighbours correct too
+# An error that words have in common is then corrected at most twice over, so it cannot grow, even if they
+# share all their n-grams, as codes and URLs nearly do.
+BEARABLE_LOAD = 2
 
 
 class Parts(NamedTuple):
@@ -44,27 +44,20 @@ def compose(parts: Parts, words: np.ndarray, vectors: np.ndarray, threads: int) 
     _in_shares(_compose, parts, words, threads, vectors)
 
 
-class Scatterer:
-    """Adds each word's change to its parts. Threads make no difference.
+def scatter(
+    parts: Parts,
+    words: np.ndarray,
+    changes: np.ndarray,
+    saturations: np.ndarray,
+    loads: np.ndarray,
+    threads: int,
+) -> None:
+    """Add each word's change to its parts. Threads make no difference. `loads` is room for each bucket's.
 
-    Words that share an n-gram have each moved as if alone, so their sum is damped twice. An n-gram's *load*
-    is how far they would pull an error that it alone had, and it bears a load of 1. A word's *gain* is how
-    far it would then move along its own change: far, if others share most of its n-grams and contexts.
+    Words that share an n-gram have each moved as if alone, so their sum is damped by its *load*: the sum
+    of their saturations.
     """
-
-    def __init__(self, parts: Parts, threads: int) -> None:
-        is_used = np.zeros(len(parts.ngrams), np.bool_)
-        is_used[parts.buckets] = True
-        self.used = np.flatnonzero(is_used)
-        places = (np.cumsum(is_used, dtype=np.uint32) - 1)[parts.buckets]
-        self._parts, self._threads = parts, threads
-        self._sketched = parts._replace(ngrams=aligned_zeros(len(self.used), _SKETCH), buckets=places)
-        self._loads = np.empty(len(places), np.float32)
-
-    def scatter(self, words: np.ndarray, changes: np.ndarray, saturations: np.ndarray) -> None:
-        _in_shares(_sketch, self._sketched, words, self._threads, changes, saturations)
-        _in_shares(_limit_gains, self._sketched, words, self._threads, changes, saturations, self._loads)
-        _in_shares(_scatter, self._parts, words, self._threads, changes, self._loads, self._sketched)
+    _in_shares(_scatter, parts, words, threads, changes, saturations, loads)
 
 
 class _Share(NamedTuple):
@@ -79,7 +72,7 @@ class _Share(NamedTuple):
     scales: np.ndarray  # and for a factor each; at first, ones
 
 
-def _in_shares(step: Any, parts: Parts, words: np.ndarray, threads: int, *arrays: Any) -> None:
+def _in_shares(step: Any, parts: Parts, words: np.ndarray, threads: int, *arrays: np.ndarray) -> None:
     shares = max(min(threads, len(words) // _WORDS_PER_THREAD), 1)
     most = 2 + int((parts.offsets[words + 1] - parts.offsets[words]).max(initial=0))
     variant = Variant(parts.own.shape[1], skip_gram=False, serves_any_size=True)
@@ -115,55 +108,24 @@ def _compose(share: _Share, vectors: np.ndarray) -> None:
 
 
 @compiled
-def _sketch(share: _Share, changes: np.ndarray, saturations: np.ndarray) -> None:
-    _, parts, words, _, (first, stop), _, _ = share
-    for place in range(len(words)):
-        _ask_for(share, place, first, stop)
-        buckets = parts.buckets[_span(parts, words[place])]
-        load, sampled = saturations[place] / np.float32(len(buckets) + 1), changes[place, : _SKETCH - 1]
-        for bucket in buckets:
-            if first <= bucket < stop:
-                sketch = parts.ngrams[bucket]
-                sketch[0] += load
-                for column in range(uint64(len(sampled))):
-                    sketch[column + uint64(1)] += sampled[column]
-
-
-@compiled
-def _limit_gains(share: _Share, changes: np.ndarray, saturations: np.ndarray, loads: np.ndarray) -> None:
-    """It also notes the load, at least 1, beside each of the words' buckets."""
-    _, parts, words, (first, stop), _, _, _ = share
-    for place in range(first, stop):
-        _ask_for(share, place, 0, len(parts.ngrams))
-        change, span = changes[place], _span(parts, words[place])
-        sampled = change[: _SKETCH - 1]
-        own = along = dot(sampled, sampled)
-        for at in range(uint64(span.start), uint64(span.stop)):
-            sketch = parts.ngrams[parts.buckets[at]]
-            loads[at] = max(sketch[0], np.float32(1))
-            along += dot(sampled, sketch[1:]) / loads[at]
-        gain = saturations[place] * along / (np.float32(span.stop - span.start + 1) * own)
-        if gain > _MOST_GAIN:
-            for column in range(len(change)):
-                change[column] *= np.float32(_MOST_GAIN / gain)
-
-
-@compiled
-def _scatter(share: _Share, changes: np.ndarray, loads: np.ndarray, sketched: Parts) -> None:
-    """It also clears the sketches."""
+def _scatter(share: _Share, changes: np.ndarray, saturations: np.ndarray, loads: np.ndarray) -> None:
     variant, parts, words, places, (first, stop), rows, scales = share
+    for bucket in range(uint64(first), uint64(stop)):
+        loads[bucket] = 0
+    for place, word in enumerate(words):
+        for bucket in parts.buckets[_span(parts, word)]:
+            if first <= bucket < stop:
+                loads[bucket] += saturations[place]
     for place, word in enumerate(words):
         _ask_for(share, place, first, stop)
         rows[0], scales[0] = _address(parts.own, word), _lock(parts.own_locks, word)
         count = np.int64(places[0] <= place < places[1] and scales[0] != 0)
-        for at in range(uint64(parts.offsets[word]), uint64(parts.offsets[word + 1])):
-            bucket = parts.buckets[at]
+        for bucket in parts.buckets[_span(parts, word)]:
             if first <= bucket < stop:
-                for column in range(_SKETCH):
-                    sketched.ngrams[sketched.buckets[at], column] = 0
+                damping = max(loads[bucket] / np.float32(BEARABLE_LOAD), np.float32(1))
                 rows[count], scales[count] = (
                     _address(parts.ngrams, bucket),
-                    _lock(parts.ngram_locks, bucket) / loads[at],
+                    _lock(parts.ngram_locks, bucket) / damping,
                 )
                 count += scales[count] != 0
         spread(variant, rows, count, None, scales, changes[place])

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from gensim_torch_sgns.nn import Embeddings, losses
 from gensim_torch_sgns.subwords import parts as module
 from gensim_torch_sgns.subwords.hashing import hash_ngrams
-from gensim_torch_sgns.subwords.parts import Parts, Scatterer, compose
+from gensim_torch_sgns.subwords.parts import Parts, compose, scatter
 
 from ..engines.reference import padded
 
@@ -49,22 +49,11 @@ def test_composing_and_scattering(monkeypatch, size, saturation, threads):
     compose(parts, words, vectors := np.empty((len(words), size), np.float32), threads)
     np.testing.assert_allclose(vectors, expected.detach(), atol=1e-6)
 
-    changes = random.normal(1, size=vectors.shape).astype(np.float32)  # they agree in part
-    loads = np.bincount(members[mask], (saturation * mask / mask.sum(1, keepdim=True))[mask], len(rows))
-
-    def gradient(changes):
-        [summed] = torch.autograd.grad(
-            expected, model.inputs, torch.tensor(changes).double(), retain_graph=True
-        )
-        return summed.numpy() / np.maximum(loads, 1)[:, None]
-
-    moves = losses.subwords(Embeddings(torch.tensor(gradient(changes))), members, mask).detach().numpy()
-    sampled = changes[:, : module._SKETCH - 1]
-    gains = saturation * (moves[:, : module._SKETCH - 1] * sampled).sum(1) / (sampled**2).sum(1)
-    assert (loads.max() > 1) == (gains.max() > 1) == bool(saturation)
-    right = rows + locks[:, None] * gradient(changes / np.maximum(gains, 1)[:, None])
-    scatterer = Scatterer(parts, threads)
-    for _ in range(2):  # a round leaves nothing behind for the next
-        after[:] = rows
-        scatterer.scatter(words, changes.copy(), np.full(len(words), saturation, np.float32))
-        np.testing.assert_allclose(after, right, atol=1e-4)
+    changes = random.normal(size=vectors.shape).astype(np.float32)
+    loads = np.bincount(members[mask], minlength=len(rows)) * saturation
+    assert (loads.max() > module.BEARABLE_LOAD) == bool(saturation)
+    [summed] = torch.autograd.grad(expected, model.inputs, torch.tensor(changes).double())
+    right = rows + (locks / np.maximum(loads / module.BEARABLE_LOAD, 1))[:, None] * summed.numpy()
+    saturations, stale = np.full(len(words), saturation, np.float32), np.full(BUCKETS, 9, np.float32)
+    scatter(parts, words, changes, saturations, stale, threads)
+    np.testing.assert_allclose(after, right, atol=1e-4)
