@@ -1,7 +1,7 @@
 """`Doc2Vec`: its signature, and what is particular to documents."""
 
 import weakref
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from typing import Any
 
 import numpy as np
@@ -12,6 +12,7 @@ from gensim.models.doc2vec import *  # noqa: F403 (its other public names)
 from gensim.models.word2vec import MAX_WORDS_IN_BATCH
 
 from .corpus import Corpus
+from .corpus.remembered import Remembered, WithEmpties
 from .corpus.tags import MOST_TAGS, Found, Tags
 from .corpus.tokens import lookup_in
 from .model.job import job_of
@@ -132,6 +133,8 @@ class Doc2Vec(Word2Vec, _Bypass):
         first, last, passes = alpha or self.alpha, min_alpha or self.min_alpha, epochs or self.epochs
         check_parameters({"alpha": first, "min_alpha": last, "epochs": passes})
         alphas = first - (first - last) / max(passes - 1, 1) * np.arange(passes, dtype=np.float64)
+        if isinstance(documents, Remembered):
+            documents = WithEmpties(documents).sentences()
         return self._inference().vectors(map(_words_of, documents), alphas)
 
     def prepare_weights(self, update: bool = False) -> None:
@@ -216,7 +219,8 @@ class Doc2Vec(Word2Vec, _Bypass):
         check_parameters(own)
         task, weights, odds, *_ = self._with_tags(job_of(self, _ALWAYS_REPAID, writable=False), False)
         inference = Inference(task, weights, odds, lookup_in(wv.key_to_index, len(wv)), int(self.seed or 0))
-        _inferences[self] = version, arrays, inference
+        if np.may_share_memory(weights.inputs, wv.vectors):  # a converted copy would miss later edits
+            _inferences[self] = version, arrays, inference
         return inference
 
 
@@ -224,4 +228,4 @@ def _words_of(document: Any) -> Any:
     words = getattr(document, "words", document)
     if isinstance(words, str | bytes):
         raise TypeError(f"a document must be a list of words, not the single string {words!r:.60}")
-    return words
+    return list(words) if isinstance(words, Iterator) else words

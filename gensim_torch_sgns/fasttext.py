@@ -114,8 +114,9 @@ class FastText(Word2Vec, gensim_fasttext.FastText, _Beneath):
     def _job(self, epoch_words: int) -> Job:
         wv, parts = self.wv, parts_of(self.wv, writable=True)
         wv.vectors_vocab, wv.vectors_ngrams = parts.own, parts.ngrams
-        if not wv.bucket:
-            wv.vectors = parts.own
+        wv.vectors = (
+            np.array(wv.vectors) if wv.bucket else parts.own
+        )  # as in gensim, held vectors stay as they are
         if self.hs and hasattr(self, "syn1") and self.syn1 is getattr(self, "syn1neg", None):
             self.syn1 = self.syn1.copy()  # a Facebook file has one matrix for both
         job = super()._job(epoch_words)

@@ -13,7 +13,6 @@ from ..comparison import example
 from ..comparison.neighbours import printable, telling_words
 from ..corpus.remembered import Remembered
 from ..distributed import leads
-from ..model.parameters import worker_count
 from ..model.saving import staging
 from ..model.saving.persistence import MACHINE_ATTRIBUTES, gensim_class, recast
 from ..model.sources import trained_on
@@ -32,13 +31,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--resume", action="store_true", help="finish the run in --checkpoint")
     parser.add_argument("--tensorboard", metavar="DIR", help="log the run here for TensorBoard")
     flags.add_parameters(parser)
+    parser.set_defaults(model=None)  # so that a checkpoint can say
 
 
 def run(options: argparse.Namespace) -> None:
+    _check_options(options)
+    model = _load_checkpoint(options.checkpoint) if options.resume else None
+    options.model = options.model or (_name_of(model) if model else "word2vec")
     parameters = flags.given_parameters(options)
     is_leader = leads(parameters.get("distributed", False))
     format = options.format or outputs.format_of(options.output or "")
-    _check_options(options)
     if is_leader:
         _check_outputs(options)
     callbacks: list[Any] = []
@@ -53,8 +55,8 @@ def run(options: argparse.Namespace) -> None:
         else flags.source_of(options, options.corpus)
     )
     start = time.perf_counter()
-    if options.resume:
-        model = _load_checkpoint(options.checkpoint, parameters)
+    if model:
+        _apply_flags(model, options, parameters)
         outputs.check_format(model.wv.index_to_key, format)
         model.resume(source.get("sentences"), source.get("corpus_file"), callbacks=callbacks)
     else:
@@ -89,7 +91,7 @@ def _check_outputs(options: argparse.Namespace) -> None:
         staging.check_writable(os.path.join(options.tensorboard, "events"))
 
 
-def _load_checkpoint(path: str, parameters: dict[str, Any]) -> Word2Vec:
+def _load_checkpoint(path: str) -> Word2Vec:
     try:
         model = Word2Vec.load(path)
         if not isinstance(model, Word2Vec):  # the checkpoint says which model it is
@@ -98,14 +100,31 @@ def _load_checkpoint(path: str, parameters: dict[str, Any]) -> Word2Vec:
         raise
     except Exception as error:
         raise ValueError(f"{path} is not a checkpoint: {error}") from error
-    for name, value in parameters.items():
-        if name in MACHINE_ATTRIBUTES:
-            setattr(model, name, value)
-            continue
-        saved = getattr(model if hasattr(model, name) else model.wv, name)
-        if saved != (worker_count(value) if name == "workers" else value):
-            raise ValueError(f"{flags.flag(name)} contradicts {path}, which has {name}={saved!r}")
     return model
+
+
+def _name_of(model: Word2Vec) -> str:
+    return next(name for name, cls in reversed(MODELS.items()) if isinstance(model, cls))
+
+
+def _apply_flags(model: Word2Vec, options: argparse.Namespace, parameters: dict[str, Any]) -> None:
+    """The machine's are set. The others must give what the checkpoint has, as a constructor takes them."""
+
+    def setting(owner: Word2Vec, name: str) -> Any:
+        name = "cbow_mean" if name == "dm_mean" else name
+        return (
+            _name_of(owner) if name == "model" else getattr(owner if hasattr(owner, name) else owner.wv, name)
+        )
+
+    for name in parameters.keys() & MACHINE_ATTRIBUTES:
+        setattr(model, name, parameters[name])
+    given = {name: value for name, value in parameters.items() if name not in MACHINE_ATTRIBUTES}
+    asked = MODELS[options.model](**given)
+    for name in "model", *given:
+        if (saved := setting(model, name)) != setting(asked, name):
+            raise ValueError(
+                f"{flags.flag(name)} contradicts {options.checkpoint}, which has {name}={saved!r}"
+            )
 
 
 def _show_result(model: Word2Vec, options: argparse.Namespace, seconds: float) -> None:

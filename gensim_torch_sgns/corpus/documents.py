@@ -14,7 +14,7 @@ from .derived import reader_of, whole_sentences
 from .files import TextFiles, files_of
 from .iterables import is_plain
 from .log import logger
-from .remembered import Remembered
+from .remembered import Remembered, WithEmpties
 from .scanner import scan_all
 from .sharing import Share
 from .tags import Tags
@@ -77,8 +77,6 @@ class Documents(NamedTuple):
         reader, _ = reader_of(words, self.is_cached)
         with closing(whole_sentences(reader.encode(lookup, threads))) as chunks:
             for ids, bounds in chunks:
-                if isinstance(words, Remembered):  # which has the empty ones on its first pass only
-                    bounds = np.unique(bounds)
                 codes = self.tags.codes(list(itertools.islice(tag_lists, len(bounds) - 1)))
                 yield self.tags.woven(ids, bounds, *codes)
 
@@ -90,10 +88,10 @@ class Documents(NamedTuple):
             self.tags.note(*codes, np.array(list(map(len, group))))
             yield from group
 
-    def apart(self) -> tuple[Iterable[Any], Iterator[Any]]:
+    def apart(self) -> tuple[Any, Iterator[Any]]:
         """Their words, and the tags of those that have been read."""
         if isinstance(self.source, Remembered):
-            return self.source, self.source.tag_lists()
+            return WithEmpties(self.source), self.source.tag_lists()
         tag_lists: deque[Any] = deque()
         words = words_of(self.source, tag_lists)
         return list(words) if is_plain(self.source) else words, (
@@ -104,11 +102,7 @@ class Documents(NamedTuple):
 class RememberedDocuments(Remembered):
     def _open(self) -> Iterator[Any]:
         self._tags = []
-        for words in words_of(self._source, self._tags):
-            if len(words):
-                yield words
-            else:
-                self._tags.pop()
+        return self._with_words(words_of(self._source, self._tags))
 
 
 class Dealt(NamedTuple):

@@ -95,9 +95,10 @@ class Tags:
         self._aimed += len(names)
         places = np.flatnonzero(chunk.tokens < 2 * UNKNOWN)
         codes = UNKNOWN - 1 - (chunk.tokens[places] >> 1)
-        rows = codes >> 1
+        numbers = codes >> 1
+        rows = np.where(numbers < self._row_count - len(self._rows), numbers, UNKNOWN)  # the rest are names'
         if self._has_int_keys:
-            rows = np.array([self._rows.get(row, row) for row in rows.tolist()], np.int64)
+            rows = np.fromiter(map(self._rows.get, numbers.tolist(), rows.tolist()), np.int64, len(rows))
         rows = np.where(codes & 1, self._name_rows.take(codes >> 1, mode="clip"), rows)
         is_known = (rows >= 0) & (rows < self._row_count)
         if not is_known.all() and not self._has_warned:

@@ -36,11 +36,13 @@ def parts_of(wv: FastTextKeyedVectors, writable: bool) -> Parts:
 
 def adjust_vectors(wv: FastTextKeyedVectors, vectors: np.ndarray | None = None) -> None:
     """As gensim's. It fills `vectors`, if given."""
-    if wv.bucket:
+    if wv.bucket and len(wv):
         parts = parts_of(wv, writable=False)
         vectors = np.empty_like(parts.own) if vectors is None else vectors
         compose(parts, np.arange(len(wv)), vectors, usable_cores())
-    wv.vectors = vectors if wv.bucket else wv.vectors_vocab
+        wv.vectors = vectors
+    else:
+        wv.vectors = wv.vectors_vocab
 
 
 def _hash_words(wv: FastTextKeyedVectors) -> None:

@@ -20,17 +20,25 @@ def add_tags(model: Any, found: Found) -> None:
     """Old tags keep their vectors and locks. As in gensim, numbers come first, so names may move down."""
     dv, old_rows = model.dv, len(model.dv)
     old_numbers = old_rows - len(dv.key_to_index)
-    numbers = max(found.numbers, old_numbers)
-    if numbers - old_numbers > found.numbered + 1:
+    numbers, old_names = max(found.numbers, old_numbers), dv.index_to_key[old_numbers:]
+    if old_numbers < 0 or len(dv.vectors) != old_rows or set(old_names) != dv.key_to_index.keys():
+        raise ValueError(
+            "dv's tags do not match its rows, so none can be added. gensim's own update=True leaves them so: "
+            "start from a model that was saved before that"
+        )
+    if numbers - old_rows > found.numbered + 1:
         warnings.warn(
             f"an int tag is the number of its row, so the tag {numbers - 1:,} makes as many rows, of which "
             f"at most {found.numbered:,} train. The rest are random, and can show up as neighbours: "
             "use strings for such ids",
             stacklevel=2,
         )
-    names = dv.index_to_key[old_numbers:] + [name for name in found.names if name not in dv.key_to_index]
-    places = np.r_[:old_numbers, numbers : numbers + old_rows - old_numbers]  # of the old rows
+    # `add_vectors` gives an int a row as if it were a name.
+    names = [name for name in old_names if not (isinstance(name, int | np.integer) and 0 <= name < numbers)]
+    names += [name for name in found.names if name not in dv.key_to_index]
     rows = numbers + len(names)
+    row_of = dict(zip(names, range(numbers, rows), strict=True))
+    places = np.r_[:old_numbers, np.array([row_of.get(name, name) for name in old_names], int)]  # of old rows
 
     def grown(old: np.ndarray, new: np.ndarray) -> np.ndarray:
         new[places[: len(old)]] = old
@@ -47,7 +55,7 @@ def add_tags(model: Any, found: Found) -> None:
     (model.wv.vectors, dv.vectors), dv.norms = parts, None
     dv.index_to_key = list(range(numbers))
     dv.index_to_key += names
-    dv.key_to_index = dict(zip(names, range(numbers, rows), strict=True))
+    dv.key_to_index = row_of
     if len(dv.vectors_lockf) == old_rows > 1:
         dv.vectors_lockf = grown(dv.vectors_lockf, np.ones(rows, np.float32))
     dv.expandos = {name: grown(column, np.zeros(rows, column.dtype)) for name, column in dv.expandos.items()}

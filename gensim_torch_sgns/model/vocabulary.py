@@ -38,7 +38,7 @@ class Vocabulary(Reading):
         trial = copy.copy(self)  # gensim goes on to reset the output vectors
         trial.prepare_weights = lambda update: None
         Word2Vec.build_vocab(trial, *args, **kwargs)
-        self.raw_vocab = trial.raw_vocab
+        self.__dict__.update(item for item in vars(trial).items() if item[0].startswith("raw_"))
         if not len(self.wv):
             self.corpus_count, self.corpus_total_words = trial.corpus_count, trial.corpus_total_words
 

@@ -13,7 +13,10 @@ def hash_ngrams(
     words: Iterable[object], min_n: int, max_n: int, buckets: int
 ) -> tuple[np.ndarray, np.ndarray]:
     """Offsets and buckets: word w's are `buckets[offsets[w]:offsets[w + 1]]`."""
-    spelled = [f"<{word}>".encode() for word in words]
+    try:
+        spelled = [("<%s>" % word).encode() for word in words]  # noqa: UP031 (as gensim spells a tuple)
+    except TypeError:
+        raise TypeError("a tuple has no n-grams, so FastText cannot take one as a word: join it") from None
     text, ends = np.frombuffer(b"".join(spelled), np.int8), np.cumsum([0, *map(len, spelled)])
     offsets, found = np.zeros(len(ends), np.int64), np.zeros(0, np.uint32)
     if buckets:

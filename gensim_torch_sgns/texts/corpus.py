@@ -59,15 +59,18 @@ class Texts(Remembered):
         return self.field, self.tag, self.tokenize, [(file, stamp(file)) for file in self._files()]
 
     def _open(self) -> Iterator[list[Any]]:
+        return self._with_words(self._records())
+
+    def _records(self) -> Iterator[list[Any]]:
         self._tags = None if self.tag is None else []
         for file in self._files():
             read = reader_for(file)
             tags = () if self.tag is None else read(file, self.tag)  # a second reading, in step
             for place, sentence in self._sentences_of(file, read(file, self.field)):
                 if self._tags is not None:
-                    self._tags.append(
-                        _tags_of(next(value for at, value in tags if at == place), f"{file}, {place}")
-                    )
+                    tag = next(value for at, value in tags if at == place)
+                    is_blank = not sentence and _is_empty(tag)
+                    self._tags.append(() if is_blank else _tags_of(tag, f"{file}, {place}"))
                 yield sentence
 
     def _sentences_of(self, file: str, values: Values) -> Values:
@@ -80,14 +83,14 @@ class Texts(Remembered):
             elif isinstance(value, list) and not any(isinstance(item, list | dict) for item in value):
                 tokens = [item for item in value if not _is_empty(item)]
             elif _is_empty(value):
-                continue
+                tokens = ()
             else:
                 raise ValueError(f"{file}, {place}: {value!r:.60} is neither text nor a list of tokens")
             if sentence := list(tokens):
                 has_words = True
-                yield place, sentence
             elif isinstance(value, str) and any(map(str.isdigit, value)):
                 wordless = value
+            yield place, sentence
         if wordless and not has_words and self.tokenize is lower_words:
             raise ValueError(
                 f"{file} has no words, only codes like {wordless!r:.40}: "

@@ -81,6 +81,17 @@ def test_each_command_takes_doc2vec(capsys):
     assert main(["compare", *flags, "--no-second-seed"]) == 0
 
 
+@pytest.mark.parametrize(
+    ("model", "own"), [("doc2vec", ["--dm-mean=0"]), ("fasttext", ["--bucket=2000", "--max-n=0"])]
+)
+def test_the_same_flags_resume_and_another_model_does_not(capsys, model, own):
+    command = ["train", "plain.txt", "-o", "model", "--checkpoint=run", *QUICK]
+    assert main([*command, f"--model={model}", *own]) == 0
+    assert main([*command, f"--model={model}", *own, "--resume"]) == main([*command, *own, "--resume"]) == 0
+    assert main([*command, "--model=word2vec", "--resume"]) == 1
+    assert f"--model contradicts run, which has model='{model}'" in capsys.readouterr().err
+
+
 def test_tags_come_from_a_field_and_their_vectors_are_written(capsys):
     flags = ["data", "--field=basket", "--tag=id", "-o", "a.vec", *QUICK]
     assert main(["train", *flags]) == 1 and "--tag is for --model doc2vec" in capsys.readouterr().err

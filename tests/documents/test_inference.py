@@ -73,3 +73,8 @@ def test_bad_input_is_named(model):
         model.infer_vector(["a1"], epochs=-1)
     with pytest.raises(RuntimeError, match="first build vocabulary"):
         Doc2Vec().infer_vector(["a1"])
+
+
+def test_a_filter_that_leaves_no_word_is_an_empty_document():
+    model = trained(epochs=1)
+    np.testing.assert_array_equal(model.infer_vector(filter(None, [""])), model.infer_vector([]))

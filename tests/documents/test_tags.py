@@ -3,6 +3,7 @@
 import gzip
 import json
 
+import gensim.models
 import numpy as np
 import pytest
 from gensim.models.doc2vec import TaggedDocument, TaggedLineDocument
@@ -51,7 +52,7 @@ def test_texts_take_tags_from_a_field(tmp_path):
     records = [{"id": [number, "all"], "text": words} for number, words in enumerate(GAPPY)]
     (path := tmp_path / "a.jsonl").write_text("\n".join(map(json.dumps, records)))
     documents = [TaggedDocument(record["text"], [str(record["id"][0]), "all"]) for record in records]
-    assert_same_model(trained(Texts(path, "text", tag="id")), trained([d for d in documents if d.words]))
+    assert_same_model(trained(Texts(path, "text", tag="id")), trained(documents))
     path.write_text('{"id": 1, "text": "a b"}\n{"id": null, "text": "c d"}')
     with pytest.raises(ValueError, match=r"a\.jsonl, line 2: None is neither a tag"):
         trained(Texts(path, "text", tag="id"))
@@ -106,3 +107,47 @@ def test_a_bad_document_is_named(document, parameters, message):
 def test_as_many_tags_as_the_limit_or_none(dm):
     documents = tagged(TEXTS[:20], lambda number: range(MOST_TAGS * (number % 2)))
     assert moved(trained(documents, dm=dm, epochs=1), untrained(documents)).all()
+
+
+@pytest.mark.parametrize("tag", [None, "id"])
+def test_a_record_with_no_words_keeps_its_place(tmp_path, tag):
+    gappy = [[], [], *GAPPY * 3, []]
+    records = (json.dumps({"id": number, "words": words}) for number, words in enumerate(gappy))
+    (tmp_path / "a.jsonl").write_text("\n".join(records))
+    texts = Texts(tmp_path / "a.jsonl", "words", tag=tag)
+    expected = trained(tagged(gappy, lambda number: [str(number) if tag else number]), epochs=1)
+    for _ in "read", "replayed":
+        assert_same_model(trained(texts, epochs=1), expected)
+    np.testing.assert_array_equal(expected.infer_vectors(texts), expected.infer_vectors(gappy))
+
+
+def test_an_unknown_number_leaves_the_names_alone():
+    model = trained(tagged(tags=lambda number: [number, "all"]))
+    before = model.dv.vectors.copy()
+    with pytest.warns(UserWarning, match="not in dv"):
+        model.train([TaggedDocument(TEXTS[0], [len(TEXTS)])], total_examples=1, epochs=1)
+    np.testing.assert_array_equal(model.dv.vectors, before)
+
+
+def test_an_added_int_key_takes_its_own_row_in_an_update():
+    model = trained(DOCUMENTS[:100])
+    model.dv.add_vectors([101, "new"], added := model.infer_vectors(TEXTS[:2]))
+    model.build_vocab(DOCUMENTS[100:], update=True)
+    assert model.dv.index_to_key == [*range(200), "new"]
+    np.testing.assert_array_equal(model.dv.vectors[[101, 200]], added)
+
+
+def test_tags_that_gensims_update_has_broken_are_refused():
+    named = tagged(tags=lambda number: [str(number)])
+    theirs = gensim.models.Doc2Vec(named[:150], vector_size=8, epochs=1)
+    theirs.build_vocab(named[150:], update=True)
+    with pytest.raises(ValueError, match="do not match its rows"):
+        Doc2Vec.from_gensim(theirs).build_vocab(named, update=True)
+
+
+def test_a_dry_run_keeps_the_tags_for_later():
+    model = Doc2Vec()
+    model.build_vocab(DOCUMENTS, dry_run=True)
+    model.prepare_vocab()
+    model.prepare_weights()
+    assert len(model.dv) == len(DOCUMENTS)

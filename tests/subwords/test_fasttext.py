@@ -185,3 +185,37 @@ def test_a_simulated_gpu_trains_as_the_cpu_does_and_its_failure_loses_nothing(mo
         with pytest.raises(DeviceError):
             train(model, CORPUS[:40], epochs=2)
     assert_same_weights(model, before)
+
+
+@pytest.mark.parametrize("sg", [0, 1])
+def test_words_with_a_long_common_prefix(sg):
+    random = np.random.default_rng(0)
+    groups = random.permutation(1000).reshape(20, -1)
+    baskets = [
+        [f"product_{item:06}" for item in random.choice(random.choice(groups), 10)] for _ in range(10_000)
+    ]
+    model = FastText(baskets, sg=sg, epochs=5 if sg else 20, vector_size=32, bucket=50_000, workers=1)
+    unit = np.array([model.wv.get_vector(f"product_{item:06}", norm=True) for item in groups.flat])
+    nearest = (unit @ unit.T - np.eye(1000)).argmax(1)
+    assert np.mean(nearest // 50 == np.arange(1000) // 50) > 0.92  # gensim's CBOW
+
+
+def test_a_model_with_no_vocabulary_loads_and_trains(tmp_path):
+    FastText(bucket=2000, workers=1).save(tmp_path / "model")
+    model = FastText.load(tmp_path / "model")
+    model.build_vocab(CORPUS)
+    train(model, CORPUS)
+    assert_same_weights(model, FastText(CORPUS, bucket=2000, workers=1))
+
+
+def test_a_vector_that_is_held_stays_as_it_was():
+    model = untrained()
+    held = model.wv["apple1"]
+    before = held.copy()
+    train(model, CORPUS)
+    assert np.array_equal(held, before) and not np.array_equal(model.wv["apple1"], before)
+
+
+def test_a_tuple_is_no_word():
+    with pytest.raises(TypeError, match="a tuple has no n-grams"):
+        FastText([[("a", 1)] * 10], bucket=10)
