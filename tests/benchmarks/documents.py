@@ -48,9 +48,10 @@ def inferred(model, documents):
 
 
 def finds_itself(model, documents):
-    """The share of training documents whose own tag is the nearest to their inferred vector."""
+    """The share of training documents whose own tag is the nearest of theirs to their inferred vector."""
     tags = np.linspace(0, len(documents) - 1, SOUGHT).astype(int)
-    nearest = (inferred(model, [documents[tag] for tag in tags]) @ model.dv.get_normed_vectors().T).argmax(1)
+    trained = model.dv.get_normed_vectors()[: len(documents)]
+    nearest = (inferred(model, [documents[tag] for tag in tags]) @ trained.T).argmax(1)
     return 100 * np.mean(
         [documents[found] == documents[tag] for found, tag in zip(nearest, tags, strict=True)]
     )
